@@ -1,0 +1,25 @@
+"""Turn a table of plant or lab history into settings that an engineer can trust.
+
+Names load on first use, so that importing the package and `--help` stay quick.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from kennfeld._errors import InputError
+
+_HOMES = {
+    "Network": "_net",
+    "read_table": "_table",
+}
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kennfeld' has no attribute {name!r}")
+    return getattr(import_module(f"kennfeld.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,41 @@
+"""The command line: each module in `commands` holds one function of its own name that parses, calls and prints."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from kennfeld._cli import commands
+from kennfeld._errors import InputError
+
+_ORDER = ("demo", "inspect", "fit", "predict", "recommend", "check", "simulate", "plan", "report", "export", "serve")
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        help="Turn a table of plant or lab history into settings that you can trust. Start with: kennfeld demo",
+        epilog="Exit status: 0 done; 2 wrong input; 3 no advice can be given, or a check failed.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(lambda: None)
+    for name in sorted((module.name for module in pkgutil.iter_modules(commands.__path__)), key=_ORDER.index):
+        app.command()(getattr(import_module(f"{commands.__name__}.{name}"), name))
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")  # A Windows pipe cannot encode every column name.
+    try:
+        build()(prog_name="kennfeld")
+    except InputError as error:
+        from kennfeld._cli.output import printable
+
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
