@@ -1,0 +1,1 @@
+"""Compiled code. Nothing here checks its arguments: the modules one level up do."""

@@ -1,0 +1,144 @@
+"""The forward pass and the backward pass.
+
+`plan` has a record for each layer (see `layout.py`). A *tape* holds what one pass over a block of rows
+leaves behind: for the inputs and for each layer, a matrix of values and then one of slopes. The backward
+pass turns the slopes into sensitivities in place. A rollout through time keeps one tape for each step.
+"""
+
+from typing import Any
+
+from kennfeld._net.kernels.activations import SOFTMAX, activate
+from kennfeld._net.kernels.jit import kernel, routine
+from kennfeld._net.kernels.matmul import BIASED, ONE, SCALE, SET, ZERO, matmul, transpose
+from kennfeld._net.kernels.vectors import aligned, at, keep_first, lanes, load, store
+
+
+@routine
+def inputs_of(layer: Any, tape: Any, rows: int) -> Any:
+    """The values that a layer reads and their slopes, each with `layer.input_pitch`."""
+    return at(tape, rows * layer.tape), at(tape, rows * (layer.tape + layer.input_pitch))
+
+
+@routine
+def outputs_of(layer: Any, tape: Any, rows: int) -> Any:
+    """The values that a layer writes and their slopes, each with `layer.pitch`."""
+    start = rows * (layer.tape + 2 * layer.input_pitch)
+    return at(tape, start), at(tape, start + rows * layer.pitch)
+
+
+@routine
+def copy_row(target: Any, source: Any, count: int) -> None:
+    n = lanes(source)
+    if count >= n:
+        for j in range(0, count, n):
+            start = min(j, count - n)  # The last vector overlaps the one before it.
+            store(target, start, load(source, start))
+    else:
+        for j in range(n):  # A loop of fixed length is unrolled.
+            if j < count:
+                target[j] = source[j]
+
+
+@routine
+def forward(plan: Any, weights: Any, tape: Any, rows: int) -> None:
+    """Fill the tape from the input values at its start."""
+    for layer in plan:
+        x, _ = inputs_of(layer, tape, rows)
+        y, slopes = outputs_of(layer, tape, rows)
+        w, pitch = at(weights, layer.weights + layer.pitch), layer.pitch
+        matmul(BIASED, y, pitch, x, layer.input_pitch, ONE, w, pitch, rows, layer.inputs, layer.units)
+        activate(layer, y, slopes, rows)
+
+
+@routine
+def mirror(plan: Any, weights: Any, mirrored: Any, first: int) -> None:
+    """Transpose the weights from layer `first` on, as `backward` needs them after each change."""
+    for index in range(first, len(plan)):
+        layer = plan[index]
+        w = at(weights, layer.weights + layer.pitch)
+        transpose(at(mirrored, layer.mirror), layer.input_pitch, w, layer.pitch, layer.inputs, layer.units)
+
+
+@routine
+def pull_back(layer: Any, y: Any, slopes: Any, seeds: Any) -> None:
+    """Turn one row of output slopes into sensitivities, given the derivative by each output."""
+    if layer.kind == SOFTMAX:
+        mean = 0.0
+        for j in range(layer.units):
+            mean += y[j] * seeds[j]
+        for j in range(layer.units):
+            slopes[j] = y[j] * (seeds[j] - mean)
+    else:
+        for j in range(layer.units):
+            slopes[j] *= seeds[j]
+
+
+@routine
+def backward(plan: Any, mirrored: Any, tape: Any, rows: int, first: int) -> None:
+    """Carry the last layer's sensitivities back through layer `first`: 1 for training, 0 to reach the inputs."""
+    for index in range(len(plan) - 1, first - 1, -1):
+        layer = plan[index]
+        _, below = inputs_of(layer, tape, rows)
+        _, above = outputs_of(layer, tape, rows)
+        w, pitch = at(mirrored, layer.mirror), layer.input_pitch
+        matmul(
+            SCALE if index else SET, below, pitch, above, layer.pitch, ONE, w, pitch, rows, layer.units, layer.inputs
+        )
+
+
+@routine
+def collect(plan: Any, tape: Any, rows: int, gradient: Any, mode: int) -> None:
+    """After `backward`, SET or ADD to the gradient: sensitivity times input, summed over the rows."""
+    # A bias's input. It borrows the place of the inputs' first sensitivity.
+    one = inputs_of(plan[0], tape, rows)[1]
+    borrowed, one[0] = one[0], 1.0
+    for layer in plan:
+        x, _ = inputs_of(layer, tape, rows)
+        _, above = outputs_of(layer, tape, rows)
+        g, pitch, units = at(gradient, layer.weights), layer.pitch, layer.units
+        matmul(mode, at(g, pitch), pitch, x, ONE, layer.input_pitch, above, pitch, layer.inputs, rows, units)
+        matmul(mode, g, pitch, one, ZERO, ZERO, above, pitch, ONE, rows, units)
+        if units % lanes(g) and layer.last:  # Padded outputs have slopes but no targets, and must not learn.
+            for i in range(layer.inputs + 1):
+                j = units - units % lanes(g)
+                store(g, i * pitch + j, keep_first(load(g, i * pitch + j), units - j))
+    one[0] = borrowed
+
+
+@routine
+def _run_block(plan: Any, weights: Any, tape: Any, x: Any, rows: int) -> None:
+    first = plan[0]
+    for row in range(rows):
+        copy_row(at(tape, row * first.input_pitch), at(x, row * first.inputs), first.inputs)
+    forward(plan, weights, tape, rows)
+
+
+@kernel
+def predict(plan: Any, stack: Any, x: Any, out: Any, scratch: Any, block: int) -> None:
+    """`out` [nets, rows, outputs] for the nets whose weights are the rows of `stack`."""
+    tape, last = aligned(scratch), plan[len(plan) - 1]
+    for net in range(len(stack)):
+        for start in range(0, len(x), block):
+            rows = min(block, len(x) - start)
+            _run_block(plan, at(stack, net * stack.shape[1]), tape, at(x, start * x.shape[1]), rows)
+            y, _ = outputs_of(last, tape, rows)
+            for row in range(rows):
+                copy_row(at(out, (net * len(x) + start + row) * last.units), at(y, row * last.pitch), last.units)
+
+
+@kernel
+def input_gradient(plan: Any, weights: Any, x: Any, seeds: Any, out: Any, spare: Any, scratch: Any, block: int) -> None:
+    tape, mirrored, first, last = aligned(scratch), aligned(spare), plan[0], plan[len(plan) - 1]
+    mirror(plan, at(weights, 0), mirrored, ZERO)
+    for start in range(0, len(x), block):
+        rows = min(block, len(x) - start)
+        _run_block(plan, at(weights, 0), tape, at(x, start * first.inputs), rows)
+        y, slopes = outputs_of(last, tape, rows)
+        for row in range(rows):
+            pull_back(
+                last, at(y, row * last.pitch), at(slopes, row * last.pitch), at(seeds, (start + row) * last.units)
+            )
+        backward(plan, mirrored, tape, rows, ZERO)
+        _, reached = inputs_of(first, tape, rows)
+        for row in range(rows):
+            copy_row(at(out, (start + row) * first.inputs), at(reached, row * first.input_pitch), first.inputs)
