@@ -37,7 +37,7 @@ def round_up(count: int, unit: int) -> int:
 
 
 def pitch_for(count: int, dtype: np.dtype) -> int:
-    """The room for a row of `count` numbers. Long rows take an odd number of cache lines, lest they share cache sets."""
+    """The room for a row of `count` numbers. Long rows take an odd number of cache lines, to share no cache set."""
     if count * dtype.itemsize <= 4 * LINE_BYTES:
         return round_up(count, VECTOR_BYTES // dtype.itemsize)
     line = LINE_BYTES // dtype.itemsize

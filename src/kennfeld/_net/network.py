@@ -14,6 +14,7 @@ from kennfeld._net.checks import as_finite, as_matrix, check_amount, check_choic
 from kennfeld._net.examples import as_examples, as_held, check_differentiable, workspace
 from kennfeld._net.kernels import losses, passes
 from kennfeld._net.layout import Layout, layout_of, zeros
+from kennfeld._net.marquardt import marquardt
 from kennfeld._net.training import Recipe, Training, descend
 from kennfeld._types import Floats
 
@@ -250,7 +251,10 @@ class Network:
         layout = layout_of(self.sizes, self.activations, np.dtype("float64")) if method == "lm" else self._layout
         examples = as_examples(layout, X, Y, loss, rows, weights, input_noise)
         held, trained = as_held(layout, validation, examples), layout.pack(self.parameters)
-        training = descend(layout, trained, examples, held, recipe, self._random, progress)
+        if method == "lm":
+            training = marquardt(layout, trained, examples, held, recipe, progress)
+        else:
+            training = descend(layout, trained, examples, held, recipe, self._random, progress)
         self.parameters = trained[layout.places]
         return training
 

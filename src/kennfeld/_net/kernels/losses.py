@@ -15,8 +15,8 @@ from kennfeld._types import Floats, Ints
 NAMES = ("squared", "cross_entropy", "variance")
 SQUARED, CROSS_ENTROPY, VARIANCE = range(len(NAMES))
 NOISE_TABLE = 4096
-_SURPRISE = 100.0  # A squared residual pulls on the log variance as if it were at most this many variances.
-_TINY = 1e-30
+SURPRISE = 100.0  # A squared residual pulls on the log variance as if it were at most this many variances.
+TINY = 1e-30
 
 
 class Examples(NamedTuple):
@@ -89,16 +89,16 @@ def _compare(last: Any, examples: Any, picks: Any, rows: int, tape: Any, share: 
         elif examples.loss == CROSS_ENTROPY:
             for j in range(units):
                 if target[j] > 0:
-                    loss -= target[j] * math.log(y[j] + _TINY)
+                    loss -= target[j] * math.log(y[j] + TINY)
                 if target[j] < 1 and not softmax:  # The slope still holds 1 - y where y has rounded to 1.
-                    loss -= (1 - target[j]) * math.log(slopes[j] / (steepness * y[j]) + _TINY)
+                    loss -= (1 - target[j]) * math.log(slopes[j] / (steepness * y[j]) + TINY)
                 slopes[j] = pull * steepness * (y[j] - target[j])
         else:
             for j in range(units):
                 surprise = target[j] * math.exp(-max(y[j], -80.0))
-                if surprise > _SURPRISE:  # The loss whose slope is the clipped one.
-                    loss += 0.5 * _SURPRISE * math.log(surprise / _SURPRISE)
-                    surprise = _SURPRISE
+                if surprise > SURPRISE:  # The loss whose slope is the clipped one.
+                    loss += 0.5 * SURPRISE * math.log(surprise / SURPRISE)
+                    surprise = SURPRISE
                 loss += 0.5 * (y[j] + surprise)
                 slopes[j] = pull * 0.5 * (1.0 - surprise)
         total += weight * loss
