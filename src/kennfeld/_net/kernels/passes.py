@@ -34,9 +34,8 @@ def copy_row(target: Any, source: Any, count: int) -> None:
             start = min(j, count - n)  # The last vector overlaps the one before it.
             store(target, start, load(source, start))
     else:
-        for j in range(n):  # A loop of fixed length is unrolled.
-            if j < count:
-                target[j] = source[j]
+        for j in range(count):
+            target[j] = source[j]
 
 
 @routine
@@ -106,24 +105,22 @@ def collect(plan: Any, tape: Any, rows: int, gradient: Any, mode: int) -> None:
 
 
 @routine
-def _run_block(plan: Any, weights: Any, tape: Any, x: Any, rows: int) -> None:
-    first = plan[0]
+def _copy_rows(target: Any, target_pitch: int, source: Any, source_pitch: int, rows: int, count: int) -> None:
     for row in range(rows):
-        copy_row(at(tape, row * first.input_pitch), at(x, row * first.inputs), first.inputs)
-    forward(plan, weights, tape, rows)
+        copy_row(at(target, row * target_pitch), at(source, row * source_pitch), count)
 
 
 @kernel
 def predict(plan: Any, stack: Any, x: Any, out: Any, scratch: Any, block: int) -> None:
     """`out` [nets, rows, outputs] for the nets whose weights are the rows of `stack`."""
-    tape, last = aligned(scratch), plan[len(plan) - 1]
-    for net in range(len(stack)):
-        for start in range(0, len(x), block):
-            rows = min(block, len(x) - start)
-            _run_block(plan, at(stack, net * stack.shape[1]), tape, at(x, start * x.shape[1]), rows)
+    tape, first, last = aligned(scratch), plan[0], plan[len(plan) - 1]
+    for start in range(0, len(x), block):
+        rows = min(block, len(x) - start)
+        _copy_rows(tape, first.input_pitch, at(x, start * first.inputs), first.inputs, rows, first.inputs)
+        for net in range(len(stack)):
+            forward(plan, at(stack, net * stack.shape[1]), tape, rows)
             y, _ = outputs_of(last, tape, rows)
-            for row in range(rows):
-                copy_row(at(out, (net * len(x) + start + row) * last.units), at(y, row * last.pitch), last.units)
+            _copy_rows(at(out, (net * len(x) + start) * last.units), last.units, y, last.pitch, rows, last.units)
 
 
 @kernel
@@ -132,13 +129,12 @@ def input_gradient(plan: Any, weights: Any, x: Any, seeds: Any, out: Any, spare:
     mirror(plan, at(weights, 0), mirrored, ZERO)
     for start in range(0, len(x), block):
         rows = min(block, len(x) - start)
-        _run_block(plan, at(weights, 0), tape, at(x, start * first.inputs), rows)
+        _copy_rows(tape, first.input_pitch, at(x, start * first.inputs), first.inputs, rows, first.inputs)
+        forward(plan, at(weights, 0), tape, rows)
         y, slopes = outputs_of(last, tape, rows)
         for row in range(rows):
-            pull_back(
-                last, at(y, row * last.pitch), at(slopes, row * last.pitch), at(seeds, (start + row) * last.units)
-            )
+            here = row * last.pitch
+            pull_back(last, at(y, here), at(slopes, here), at(seeds, (start + row) * last.units))
         backward(plan, mirrored, tape, rows, ZERO)
         _, reached = inputs_of(first, tape, rows)
-        for row in range(rows):
-            copy_row(at(out, (start + row) * first.inputs), at(reached, row * first.input_pitch), first.inputs)
+        _copy_rows(at(out, start * first.inputs), first.inputs, reached, first.input_pitch, rows, first.inputs)
