@@ -1,49 +1,148 @@
 """Whatever the user hands in becomes a `Table`, and results go back in the same kind of frame."""
 
+import io
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from kennfeld._errors import InputError
-from kennfeld._table.table import Table
+from kennfeld._table.reading.files import Source, from_frame, read_parts
+from kennfeld._table.table import Expected, Reading, Table
 
 
-def read_table(path: str | os.PathLike[str]) -> pl.DataFrame:
-    return as_table(path).frame
+def read_table(path: Source, **options: Any) -> pl.DataFrame:
+    """Read a CSV, TSV, whitespace, Excel or Parquet file as `fit` would.
+
+    The layout, decimal mark and spelling of dates are worked out from the file. If it is ambiguous, the error names
+    the option that settles it: `sheet`, `table`, `header`, `delimiter`, `decimal`, `dayfirst`, `encoding`, `text`,
+    `period` or `hold`. `inspect` shows what was skipped or read as missing.
+
+    >>> read_table(b"Trial 7\\n\\nflow;heat\\nl/h;kW\\n1.250,5;3\\nBad Input;4\\n").rows()
+    [(1250.5, 3), (None, 4)]
+    """
+    return as_table(path, **options).frame
 
 
-def as_table(data: Any) -> Table:
+def as_table(data: Any, **options: Any) -> Table:
+    """From a path, a file's bytes, an open file, a frame, a dict of columns, one row, or a list of rows."""
+    (table,) = tables(data, Reading.of(options), None, whole=True)
+    return table
+
+
+def tables(data: Any, options: Reading, expected: Expected | None, whole: bool) -> Iterator[Table]:
     if isinstance(data, Table):
-        return data
-    if isinstance(data, str | os.PathLike):
-        if not os.path.isfile(data):
-            raise InputError(f"There is no file {data}.")
-        frame = pl.read_csv(data, infer_schema_length=None, try_parse_dates=True)
-        return Table(frame, np.arange(2, frame.height + 2))
-    if is_pandas(data):
-        data = {str(name): data[name].to_numpy() for name in data.columns}
-    if isinstance(data, Mapping):
-        data = {
-            str(name): [v] if np.ndim(v) == 0 else v.tolist() if getattr(v, "dtype", None) == "O" else v
-            for name, v in data.items()
-        }
-    frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data, strict=False)
-    return Table(frame, np.arange(1, frame.height + 1))
+        yield data
+    elif is_file(data):
+        yield from read_parts(data, options, expected, whole)
+    else:
+        yield from_frame(to_frame(data), options, expected, "a table in memory")
+
+
+def with_labels(data: Any, names: Sequence[str]) -> Table:
+    """Like `as_table`, but text in these columns of a frame stays as it is, since class labels keep their type."""
+    if isinstance(data, Table) or is_file(data):
+        return as_table(data)
+    table = as_table(data, text=names)
+    return replace(table, reading=replace(table.reading, text=()))
+
+
+def is_file(data: object) -> bool:
+    return isinstance(data, str | os.PathLike | bytes | io.IOBase)
 
 
 def is_pandas(data: object) -> bool:
-    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
+    return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], "DataFrame", ()))
 
 
-def like(data: object, columns: Mapping[str, Any]) -> Any:
+def is_row(data: object) -> bool:
+    return isinstance(data, Mapping) and not any(_is_column(value) for value in data.values())
+
+
+def like(data: Any, columns: Mapping[str, Any]) -> Any:
     """`columns` as a pandas frame with the index of `data` if that is one, and as a polars frame otherwise."""
     if is_pandas(data):
         arrays = {name: v.to_numpy() if isinstance(v, pl.Series) else v for name, v in columns.items()}
-        return sys.modules["pandas"].DataFrame(arrays, index=data.index)  # type: ignore[attr-defined]
+        return sys.modules["pandas"].DataFrame(arrays, index=data.index, copy=False)
     return pl.DataFrame(
         {name: v.tolist() if isinstance(v, np.ndarray) and v.dtype == object else v for name, v in columns.items()}
     )
+
+
+def to_frame(data: Any, positions: Sequence[int] | None = None) -> pl.DataFrame:
+    """Of a pandas frame, only the columns at `positions` are converted, if given."""
+    if isinstance(data, pl.DataFrame):
+        return data
+    if isinstance(data, pl.LazyFrame):
+        return data.collect()
+    if is_pandas(data):
+        wanted = set(range(data.shape[1]) if positions is None else positions)
+        pairs = [pair for i, pair in enumerate(data.items()) if i in wanted]
+        if positions is None and data.index.dtype.kind == "M" and (data.index.name or "time") not in data.columns:
+            pairs.append((data.index.name or "time", data.index.to_series()))
+    elif isinstance(data, Mapping) or (hasattr(data, "to_dict") and hasattr(data, "index")):  # Or a pandas row.
+        height = max((len(value) for _, value in data.items() if _is_column(value)), default=1)
+        pairs = [(name, value if _is_column(value) else [value] * height) for name, value in data.items()]
+    elif isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        pairs = [(name, [row.get(name) for row in data]) for name in names]
+    elif hasattr(data, "__arrow_c_stream__"):
+        return pl.DataFrame(data)
+    else:
+        raise InputError(
+            f"A table must be a path, a frame, a dict of columns or a list of dicts, not {type(data).__name__}: "
+            "columns are matched by name."
+        )
+    columns = [_series(str(name), values) for name, values in pairs]
+    seen = set()
+    for series in columns:
+        if series.name in seen:
+            raise InputError(f"The table has two columns called {series.name!r}.")
+        if len(series) != len(columns[0]):
+            raise InputError(
+                f"Columns must be equally long, but {columns[0].name!r} has {len(columns[0])} values "
+                f"and {series.name!r} has {len(series)}."
+            )
+        seen.add(series.name)
+    return pl.DataFrame({series.name: series for series in columns})
+
+
+def _is_column(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
+
+
+def _series(name: str, values: Any) -> pl.Series:
+    """One column, without pyarrow, and without losing a cell whose type differs from the first one's."""
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    if hasattr(values, "isna"):  # From pandas.
+        if getattr(values.dtype, "tz", None):
+            return pl.Series(name, values.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+        if values.dtype.name == "category":
+            return _series(name, values.astype(object)).cast(pl.String).cast(pl.Categorical)
+        native = isinstance(values.dtype, np.dtype) and values.dtype != object
+        values = values.to_numpy() if native else np.where(values.isna(), None, values.to_numpy(dtype=object))
+    if isinstance(values, np.ndarray):
+        if values.ndim != 1:
+            raise InputError(f"Column {name!r} must be flat, but has the shape {values.shape}.")
+        if values.dtype.kind in "mM":
+            return pl.Series(name, values.astype(f"{values.dtype.kind}8[us]"))
+        if values.dtype.kind in "biuf":
+            return pl.Series(name, values if values.dtype.isnative and values.itemsize <= 8 else values.astype(float))
+    cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in values]
+    cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
+    kinds = {type(cell) for cell in cells} - {type(None)}
+    if kinds & {list, tuple, dict, set, np.ndarray, complex}:
+        return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    try:
+        if len(kinds) < 2 or kinds <= {int, float, bool}:
+            series = pl.Series(name, cells, dtype=pl.Float64 if float in kinds else None, strict=len(kinds) < 2)
+            if series.dtype != pl.Object:
+                return series
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        pass  # Such as integers beyond 128 bits, which read well as text.
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)

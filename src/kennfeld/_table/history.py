@@ -1,27 +1,19 @@
 """From a table to the arrays that a model learns from."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from kennfeld._errors import InputError
-from kennfeld._table.column import Column, label
-from kennfeld._table.frames import as_table
-from kennfeld._table.names import find, find_all
-from kennfeld._table.schema import Schema, matrix
+from kennfeld._table.audit.review import Finding, Review
+from kennfeld._table.audit.steps import Names, review_table
+from kennfeld._table.column import label
+from kennfeld._table.frames import with_labels
+from kennfeld._table.names import listed
+from kennfeld._table.schema import Schema, stack
 from kennfeld._types import Floats, Ints
-
-
-@dataclass(frozen=True)
-class Finding:
-    kind: str
-    text: str
-
-    def __str__(self) -> str:
-        return self.text
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,52 +21,103 @@ class History:
     schema: Schema
     points: Floats
     outcomes: Floats
+    """With several targets, some may be NaN in a row."""
     lines: Ints
     time: Floats | None = None
+    """Seconds, or the column's own numbers. The rows are sorted by it."""
     groups: Ints | None = None
     findings: tuple[Finding, ...] = ()
+
+    def __post_init__(self) -> None:
+        rows = self.lines.shape[:1]
+        wanted = [(self.points, (*rows, len(self.schema.inputs))), (self.outcomes, (*rows, len(self.schema.targets)))]
+        wanted += [(array, rows) for array in (self.lines, self.time, self.groups) if array is not None]
+        if not rows or any(array.shape != shape for array, shape in wanted):
+            raise InputError("The history's arrays do not fit its columns or each other.")
+        for columns, array in ((self.schema.inputs, self.points), (self.schema.targets, self.outcomes)):
+            for j, column in enumerate(columns):
+                if column.levels and ((array[:, j] < -1) | (array[:, j] >= len(column.levels))).any():
+                    raise InputError(f"The history holds a level that {column.name!r} does not have.")
 
 
 def prepare(
     data: Any,
-    target: str | Iterable[str],
+    target: Names,
     *,
-    inputs: Iterable[str] | None = None,
+    inputs: Names = None,
     time: str | None = None,
     group: str | None = None,
     where: str | None = None,
-    keep: Iterable[str] = (),
-    classes: bool | None = None,
+    keep: Names = (),
+    classes: bool | Names = None,
     audit: bool = True,
 ) -> History:
-    table = as_table(data)
-    frame, names = table.frame, table.frame.columns
-    if where is not None:
-        raise InputError("`where` is not available yet.")
-    targets = find_all(target, names)
-    dates = [name for name in names if frame[name].dtype.is_temporal()]
-    time = find(time, names) if time else dates[0] if len(dates) == 1 else None
-    group = find(group, names) if group else None
-    chosen = find_all(inputs, names) or [name for name in names if name not in (*targets, *dates, time, group)]
+    """Read and audit a table, and leave out what would make a model wrong. `findings` accounts for all of it.
 
-    def column(name: str, is_target: bool) -> Column:
-        series = frame[name]
-        values = [value for value in series.drop_nulls().unique().sort() if value == value]
-        if is_target and len(values) < 2:
-            raise InputError(f"The target {name!r} never changes, so there is nothing to learn.")
-        if series.dtype.is_numeric() and not (is_target and (values == [0, 1] if classes is None else classes)):
-            return Column(name)
-        kind = type(values[0]).__name__.replace("str", "text")
-        return Column(name, levels=tuple(map(label, values)), label_type=kind)
+    `keep` names columns to take as they are, or kinds of finding not to act on. `classes` is True, False or the
+    targets that are classes. With `audit=False`, only rows that fail `where` or have no target or time are left out.
 
-    schema = Schema(tuple(column(n, False) for n in chosen), tuple(column(n, True) for n in targets), time, group)
-    outcomes = schema.outcomes(table)
-    rows = np.flatnonzero(np.isfinite(outcomes).any(axis=1))
-    clock = None
-    if time:
-        series = frame[time]
-        clock = (series.dt.epoch("us") / 1e6 if time in dates else series.cast(pl.Float64)).to_numpy()
-        rows = rows[np.argsort(clock[rows], kind="stable")]
-        clock = clock[rows]
-    groups = frame[group].rank("dense").cast(pl.Int64).to_numpy()[rows] - 1 if group else None
-    return History(schema, matrix(schema.inputs, table)[rows], outcomes[rows], table.lines[rows], clock, groups)
+    >>> history = prepare({"id": range(1, 7), "x": [3, 1, 4, 1, 5, 9], "y": [2, 6, 5, 3, None, 8]}, "y")
+    >>> print(*history.findings[:2], sep="\\n")
+    'id' numbers the rows. Not used as an input.
+    In 1 row (line 5), 'y' is missing. Left out.
+    """
+    targets = listed(target)
+    if not targets:
+        raise InputError("Name at least one target.")
+    classes = classes if classes is None or isinstance(classes, bool) else listed(classes)
+    table = with_labels(data, targets if classes is True else classes or [])
+    review = review_table(table, targets, inputs, time, group, where, keep, classes, audit)
+    _check_learnable(review)
+    _forget_unused_levels(review)
+    rows = review.rows
+    outcomes = np.column_stack([review.values(name) for name in review.targets])
+    for name, repeats in review.held.items():
+        outcomes[repeats[rows], review.targets.index(name)] = np.nan
+    columns = (tuple(review.columns[name] for name in names) for names in (review.inputs, review.targets))
+    schema = Schema(
+        next(columns), next(columns), review.time, review.group, table.reading, where, review.off, tuple(review.held)
+    )
+    return History(
+        schema,
+        stack(len(rows), len(review.inputs), lambda j: review.values(review.inputs[j])),
+        outcomes,
+        table.lines[rows],
+        None if review.clock is None else review.clock[rows],
+        None if review.group is None else _groups(table.frame[review.group].gather(rows)),
+        (*(Finding("reading", note) for note in table.notes), *review.findings),
+    )
+
+
+def _check_learnable(review: Review) -> None:
+    for name in review.targets:
+        values = review.values(name)
+        values = values[np.isfinite(values)]
+        if not len(values):
+            raise InputError(f"The target {name!r} has no values in the rows that can be used.")
+        if len(values) > 1 and values.min() == values.max():
+            always = label(review.columns[name].decode(values[0]))
+            raise InputError(
+                f"The target {name!r} never changes (it is always {always}), so there is nothing to learn."
+            )
+    if not review.inputs and not review.named:
+        reasons = "".join(f" {finding}" for finding in review.findings if set(finding.columns) & review.left_out.keys())
+        raise InputError(f"The table has no column that could be an input.{reasons[:400]}")
+
+
+def _forget_unused_levels(review: Review) -> None:
+    """A level whose rows were all left out was never learnt, and must count as unseen."""
+    for name in review.inputs + review.targets:
+        column = review.columns[name]
+        if column.levels and len(review.rows) < review.table.frame.height:
+            values = review.values(name)
+            used = np.unique(values[values >= 0]).astype(int)
+            review.columns[name] = replace(column, levels=tuple(column.levels[i] for i in used))
+
+
+def _groups(labels: pl.Series) -> Ints:
+    """Each row's group, from 0. A row without a label is a group of its own."""
+    labels = labels.fill_nan(None) if labels.dtype.is_float() else labels
+    groups = labels.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
+    groups[groups < 0] = groups.max() + 1 + np.arange(labels.null_count())
+    return groups

@@ -1,22 +1,38 @@
-"""What a model remembers about its columns."""
+"""What a model remembers about its columns, so that new tables are treated as its history was."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from kennfeld._errors import InputError, suggestion
+from kennfeld._table.clock import timeline
 from kennfeld._table.column import Column
-from kennfeld._table.frames import as_table
-from kennfeld._table.names import find
-from kennfeld._table.table import Table
+from kennfeld._table.frames import is_file, is_pandas, is_row, tables, to_frame
+from kennfeld._table.names import BRACKETED, find, match, squeeze
+from kennfeld._table.phrases import quoted
+from kennfeld._table.reading.vocabulary import same_unit, unit_in
+from kennfeld._table.selection import is_off, is_repeat, satisfies
+from kennfeld._table.table import Expected, Reading, Table
 from kennfeld._types import Floats
+
+_FEW_ROWS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
     points: Floats
     problems: dict[int, str]
-    table: Table
+    """For each row with a missing value or an unseen level, a phrase that says which."""
+    _read: Callable[[], Table]
+
+    @cached_property
+    def table(self) -> Table:
+        """All of the user's columns. They are read only if asked for, which keeps a single prediction quick."""
+        return self._read()
 
 
 @dataclass(frozen=True)
@@ -25,20 +41,161 @@ class Schema:
     targets: tuple[Column, ...]
     time: str | None = None
     group: str | None = None
+    reading: Reading = field(default_factory=Reading)
+    where: str | None = None
+    off: dict[str, float] = field(default_factory=dict, hash=False)
+    """The plant is shut down where all these columns are within their value of zero."""
+    held: tuple[str, ...] = ()
+    """Targets that repeat a lab result until the next one."""
+
+    def __post_init__(self) -> None:
+        names = [column.name for column in self.inputs + self.targets]
+        if len(set(names)) < len(names):
+            raise InputError("A column can be an input or a target only once.")
 
     def find(self, name: str) -> Column:
         columns = {column.name: column for column in self.inputs + self.targets}
         return columns[find(name, columns, "The model")]
 
+    def read(self, data: Any, **options: Any) -> Table:
+        """A new table. What it leaves open is settled as in the history, and no cell's content is lost."""
+        (table,) = tables(data, Reading.of(options), self._expected(), whole=True)
+        return table
+
+    def read_parts(self, data: Any, **options: Any) -> Iterator[Table]:
+        """As `read`, in parts that fit in memory."""
+        return tables(data, Reading.of(options), self._expected(), whole=False)
+
     def encode(self, data: Any) -> Encoded:
-        table = as_table(data)
-        points = matrix(self.inputs, table)
-        problems = {int(i): f"{self.inputs[j].name} is missing" for i, j in np.argwhere(~np.isfinite(points))}
-        return Encoded(points, problems, table)
+        """The inputs of a table, or of one row given as a dict."""
+        if (few := _few_rows(data)) and not self.reading.period:
+            return Encoded(*self._encode_rows(*few), lambda: self.read(data))
+        if isinstance(data, Table) or is_file(data) or self.reading.period:
+            table = self.read(data)
+            return Encoded(*self._encode_frame(self._select(self.inputs, table), table.reading.decimal), lambda: table)
+        if is_pandas(data):
+            frame = to_frame(data, _positions(self._names, tuple(map(str, data.columns.tolist()))))
+        else:
+            frame = to_frame(data)
+        columns = frame.get_columns()
+        chosen = [columns[i] for i in _positions(self._names, tuple(frame.columns))]
+        return Encoded(*self._encode_frame(chosen, None), lambda: self.read(data))
 
     def outcomes(self, table: Table) -> Floats:
-        return matrix(self.targets, table)
+        """The measured targets. They are NaN in rows that `fit` would have left out by `where` or by the audit."""
+        decimal = table.reading.decimal
+        found = self._select(self.targets, table)
+        outcomes = np.column_stack([c.codes(series, decimal) for c, series in zip(self.targets, found, strict=True)])
+        for j, column in enumerate(self.targets):
+            if column.name in self.held:
+                outcomes[is_repeat(outcomes[:, j]), j] = np.nan
+        known = {column.name: column for column in self.inputs + self.targets}
+        off = {name: match(name, table.frame.columns) for name in self.off}
+        if off and all(off.values()):
+            values = {
+                name: known.get(name, Column(name)).codes(table.frame[str(found)], decimal)
+                for name, found in off.items()
+            }
+            outcomes[is_off(values.__getitem__, self.off)] = np.nan
+        if self.where is not None:
+            outcomes[~satisfies(self.where, table, known)] = np.nan
+        return outcomes
+
+    def clock(self, table: Table) -> Floats | None:
+        """The time of each row of a new table, as in `History.time`, or None if it has no such column."""
+        name = self.time and match(self.time, table.frame.columns)
+        return timeline(table.frame[name], table.reading)[0] if name else None
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return tuple([column.name for column in self.inputs])
+
+    def _expected(self) -> Expected:
+        columns = self.inputs + self.targets
+        labelled = tuple(c.name for c in columns if c.levels and c.label_type == "text")
+        return Expected(self.reading, tuple(c.name for c in columns if c.name not in labelled), labelled)
+
+    @staticmethod
+    def _select(columns: tuple[Column, ...], table: Table) -> list[pl.Series]:
+        positions = _positions(tuple(column.name for column in columns), tuple(table.frame.columns))
+        found = [table.frame.to_series(i) for i in positions]
+        for column, series in zip(columns, found, strict=True):
+            unit = table.units.get(series.name) or unit_in(series.name)
+            if unit and column.unit and not same_unit(unit, column.unit):
+                raise InputError(
+                    f"{series.name!r} is in {unit} here, but in {column.unit} in the history. Convert it first."
+                )
+        return found
+
+    def _encode_rows(self, names: tuple[str, ...], rows: Sequence[Sequence[Any]]) -> tuple[Floats, dict[int, str]]:
+        pairs = list(zip(self.inputs, _positions(self._names, names), strict=True))
+        points, problems = [], {}
+        for i, row in enumerate(rows):
+            codes = [column.code(row[position]) for column, position in pairs]
+            complaints = [
+                column.complaint(row[position])
+                for (column, position), code in zip(pairs, codes, strict=True)
+                if code != code or (code == -1 and column.levels)
+            ]
+            if complaints:
+                problems[i] = "; ".join(complaints)
+            points.append(codes)
+        return np.array(points, dtype=float), problems
+
+    def _encode_frame(self, found: list[pl.Series], decimal: str | None) -> tuple[Floats, dict[int, str]]:
+        points = stack(len(found[0]), len(found), lambda j: self.inputs[j].codes(found[j], decimal))
+        unusable = np.isnan(points)
+        for j, column in enumerate(self.inputs):
+            if column.levels:
+                unusable[:, j] |= points[:, j] == -1
+        problems: dict[int, str] = {}
+        for j in np.flatnonzero(unusable.any(axis=0)) if unusable.any() else ():
+            rows, complaint = np.flatnonzero(unusable[:, j]), lru_cache(self.inputs[j].complaint)
+            for i, value in zip(rows.tolist(), found[j].gather(rows).to_list(), strict=True):
+                problems[i] = f"{problems[i]}; {complaint(value)}" if i in problems else complaint(value)
+        return points, dict(sorted(problems.items()))
 
 
-def matrix(columns: tuple[Column, ...], table: Table) -> Floats:
-    return np.column_stack([c.codes(table.frame[find(c.name, table.frame.columns)]) for c in columns])
+def stack(height: int, width: int, column: Callable[[int], Floats]) -> Floats:
+    """Rows by columns, filled a cache line of columns at a time, so that no second copy exists."""
+    points = np.empty((height, width))
+    for start in range(0, width, 8):
+        points[:, start : start + 8] = np.array([column(j) for j in range(start, min(start + 8, width))]).T
+    return points
+
+
+def _few_rows(data: Any) -> tuple[tuple[str, ...], Sequence[Sequence[Any]]] | None:
+    """The names and rows of a table so short that plain Python is quicker than any frame operation."""
+    if isinstance(data, pl.DataFrame):
+        return (tuple(data.columns), data.rows()) if 0 < data.height <= _FEW_ROWS else None
+    if isinstance(data, list) and len(data) == 1:
+        data = data[0] if is_row(data[0]) else data
+    if isinstance(data, Mapping):
+        if is_row(data):
+            return tuple(map(str, data)), [list(data.values())]
+        if all(type(cells) is list and len(cells) == 1 for cells in data.values()):
+            return tuple(map(str, data)), [[cells[0] for cells in data.values()]]
+    elif is_pandas(data) and 0 < len(data) <= _FEW_ROWS:
+        return tuple(map(str, data.columns.tolist())), data.to_numpy().tolist()
+    return None
+
+
+@lru_cache(maxsize=64)
+def _positions(wanted: tuple[str, ...], names: tuple[str, ...]) -> tuple[int, ...]:
+    """Where each of a model's columns is in a table."""
+    others = [name for name in names if name not in wanted]
+    found = [name if name in names else match(name, others) or _bare(name, others) for name in wanted]
+    if missing := [name for name, hit in zip(wanted, found, strict=True) if hit is None]:
+        hint = suggestion(missing[0], others) if others else ""
+        hint = hint if hint.startswith("Did") else f"It has {quoted(names) or 'no columns'}."
+        raise InputError(f"The table has no column {quoted(missing)}, which the model needs. {hint}")
+    for name in found:
+        if names.count(name) > 1 or found.count(name) > 1:
+            raise InputError(f"The table's column {name!r} cannot be matched with just one of the model's.")
+    return tuple(names.index(name) for name in found)
+
+
+def _bare(name: str, names: list[str]) -> str | None:
+    """A column that has this name without its unit."""
+    bare = squeeze(BRACKETED.sub("", name)) if unit_in(name) else None
+    return next((other for other in names if squeeze(other) == bare), None)

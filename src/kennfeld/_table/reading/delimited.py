@@ -1,0 +1,247 @@
+"""Text files, cut into blocks of cells. Polars splits what is regular, and the `csv` module the rest."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from kennfeld._errors import InputError
+from kennfeld._table import limits
+from kennfeld._table.names import squeeze
+from kennfeld._table.reading.cells import Cells, Sheet
+from kennfeld._table.reading.layout import HEAD_ROWS, Layout, Row, find_layout
+from kennfeld._table.reading.vocabulary import is_absent, is_value
+from kennfeld._table.table import DELIMITERS, Expected, Reading
+
+BLOCK_BYTES = 8 << 20
+_PLAIN = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})(?:([.,])[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_DOUBTFUL = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+def open_text(file: IO[bytes], reading: Reading, expected: Expected | None) -> Sheet:
+    encoding = reading.encoding or _encoding(file, (expected and expected.reading.encoding) or "cp1252")
+    blocks = _blocks(file, encoding)
+    first = next(blocks, b"")
+    lines = [line.decode().rstrip("\r\n") for line in islice(io.BytesIO(first), HEAD_ROWS)]
+    delimiter = reading.delimiter or _delimiter(lines)
+    head = list(_records(lines, delimiter, 1, strict=False))
+    if delimiter == " ":
+        head = _with_spaced_names(head, lines)
+    layout = find_layout(head, reading, expected, delimiter)
+    body = [row for row in head if row.line >= layout.first_line and row.filled]
+    plain, mark = _plain_columns(body, layout, reading.text + (expected.categories if expected else ()), delimiter)
+    rest = io.BytesIO(first)
+    list(islice(rest, layout.first_line - 1))
+    width = max([layout.width, *(len(row.cells) for row in body)])
+    cells = _split(chain([rest.read()], blocks), layout, delimiter, width, plain, reading.decimal or mark)
+    sure = [layout.names[i] for i in plain if len({row.at(i) for row in body}) > 12]
+    separator = {character: f"{name}s" for name, character in DELIMITERS.items()}.get(delimiter, repr(delimiter))
+    source = f"text ({codecs.lookup(encoding).name}), separated by {separator}"
+    found = replace(reading, delimiter=delimiter, decimal=reading.decimal or mark)
+    return Sheet(layout, cells, found, source, tuple(sure))
+
+
+def _encoding(file: IO[bytes], legacy: str) -> str:
+    """The encoding of the first part of the file that is not plain ASCII, as the rest cannot tell."""
+    from charset_normalizer import from_bytes
+
+    file.seek(0)
+    while (part := file.read(1 << 18) + file.readline(1 << 18)) and part.isascii() and b"\0" not in part:
+        pass
+    part += b"\0" * (b"\0" in part and len(part) % 2)  # A UTF-16 line end is two bytes long.
+    match = from_bytes(part, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", legacy], threshold=10).best()
+    if match is None:
+        raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding (--encoding).")
+    return match.encoding
+
+
+def _delimiter(lines: list[str]) -> str:
+    from clevercsv import Sniffer
+
+    sample = "\n".join([line for line in lines if line.strip()][-30:])
+    dialect = Sniffer().sniff(sample, delimiters=list(DELIMITERS.values()))
+    return (dialect and dialect.delimiter) or ","
+
+
+def _blocks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
+    """The file as UTF-8, in pieces that end with a line and, if the quotes allow, outside quotes."""
+    file.seek(0)
+    decoder = codecs.getincrementaldecoder(encoding)()
+    unchanged = codecs.lookup(encoding).name in ("utf-8", "cp1252")
+    carried, lone_returns = b"", None
+    while True:
+        data = file.read(BLOCK_BYTES)
+        ended = len(data) < BLOCK_BYTES
+        if not (unchanged and data.isascii()):
+            try:
+                data = decoder.decode(data, ended).replace("\ufeff", "").encode()
+            except UnicodeError as error:
+                raise InputError(
+                    f"The file is not {encoding} text throughout. Name its encoding (--encoding)."
+                ) from error
+        data = carried + data
+        if lone_returns is None:
+            lone_returns = bool(re.search(rb"\r[^\n]", data[: 1 << 18]))
+        end = len(data) if ended else _last_line_end(data, lone_returns)
+        block, carried = data[:end], data[end:]
+        limits.check(len(carried), limits.LINE_BYTES, "The length of a line in bytes", "Is this file a table?")
+        if lone_returns:
+            block = re.sub(rb"\r+\n|\r", b"\n", block)
+        if b"\0" in block or b"\x1a" in block:  # Padding, and the end mark of DOS programs.
+            block = block.translate(None, b"\0\x1a")
+        if block:
+            yield block
+        if ended:
+            return
+
+
+def _last_line_end(data: bytes, lone_returns: bool) -> int:
+    last = end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1) if lone_returns else -1) + 1
+    quotes = data.count(b'"', 0, end) if b'"' in data else 0
+    while quotes % 2 and end > max(0, last - 4 * limits.CELL_CHARACTERS):
+        previous = data.rfind(b"\n", 0, end - 1) + 1
+        quotes, end = quotes - data.count(b'"', previous, end), previous
+    return last if quotes % 2 else end
+
+
+def _records(lines: list[str], delimiter: str, first_line: int, strict: bool) -> Iterator[Row]:
+    if delimiter == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    spaces = re.compile(rf'" +(?={re.escape(delimiter)}|$)')
+    feed = ((spaces.sub('"', line) if '" ' in line and delimiter != " " else line) + "\n" for line in lines)
+    reader = csv.reader(feed, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = first_line
+    try:
+        for cells in reader:
+            yield Row(line, [cell.strip() for cell in cells])
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        long = f"is longer than the limit of {limits.CELL_CHARACTERS:,} characters, or " * ("limit" in str(error))
+        raise InputError(f"A cell in line {line} {long}has a quote that is not closed at its end.") from error
+
+
+def _with_spaced_names(head: list[Row], lines: list[str]) -> list[Row]:
+    """In an aligned table, names may hold single spaces if wider gaps part them."""
+    width = len(max(head, key=lambda row: len(row.values)).cells) if head else 0
+    wide = (re.split(r"\s{2,}|\t", lines[row.line - 1].strip()) for row in head)
+    return [
+        Row(row.line, cells) if len(row.cells) > width == len(cells) else row
+        for row, cells in zip(head, wide, strict=True)
+    ]
+
+
+def _plain_columns(
+    body: list[Row], layout: Layout, text: tuple[str, ...], delimiter: str
+) -> tuple[set[int], str | None]:
+    """The columns that polars can read as numbers at once, and the decimal mark that they prove."""
+    plain, proven, seen = set(), set(), set()
+    kept_as_text = {squeeze(name) for name in text}
+    for position, name in layout.names.items():
+        cells = [cell for row in body if (cell := row.at(position))]
+        found = [_PLAIN.fullmatch(cell) for cell in cells]
+        if (
+            not cells
+            or squeeze(name) in kept_as_text
+            or not all(m or is_absent(c) for m, c in zip(found, cells, strict=True))
+        ):
+            continue
+        marks = {m[1] for m in found if m and m[1]}
+        if len(marks) < 2 and any(found) and is_value(cells[-1]):
+            plain.add(position)
+            seen |= marks
+            proven |= {m[1] for m in found if m and m[1] and not _DOUBTFUL.fullmatch(m[0])}
+    if len(proven) > 1:
+        return set(), None
+    return plain, next(iter(proven), None)
+
+
+def _split(
+    blocks: Iterator[bytes], layout: Layout, delimiter: str, width: int, plain: set[int], mark: str | None
+) -> Iterator[Cells]:
+    line = layout.first_line
+    for block in blocks:
+        cells = _split_regular(block, delimiter, width, plain, mark, line)
+        if cells is None:
+            cells = _split_irregular(block, delimiter, width, line)
+        _check_widths(cells, layout, delimiter)
+        yield Cells(pl.DataFrame([cells.frame[:, i].alias(name) for i, name in layout.names.items()]), cells.lines)
+        line += block.count(b"\n") if b'"' in block else cells.frame.height
+
+
+def _split_regular(
+    block: bytes, delimiter: str, width: int, plain: set[int], mark: str | None, line: int
+) -> Cells | None:
+    quotes = b'"' in block
+    if not block or (quotes and (delimiter == " " or f'{delimiter} "'.encode() in block)):
+        return None
+    if delimiter == " ":
+        block = b"\n".join([b" ".join(row.split()) for row in block.split(b"\n")])
+    for typed in (plain, set()):
+        schema = {str(i): pl.Float64 if i in typed else pl.String for i in range(width)}
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                schema=schema,
+                separator=delimiter,
+                decimal_comma=mark == ",",
+                missing_columns="insert",
+            )
+        except pl.exceptions.PolarsError:
+            continue
+        texts = frame.select(pl.col(pl.String))
+        # Polars takes a point for a decimal mark even among decimal commas, so each point must be in a text cell.
+        if typed and mark != "." and b"." in block and block.count(b".") != _occurrences(texts, ".").sum():
+            continue
+        lines = np.arange(line, line + frame.height)
+        if quotes and (breaks := block.count(b"\n", 0, -1) + 1 - frame.height):
+            inside = _occurrences(texts, "\n")
+            if inside.sum() != breaks:
+                return None
+            lines += np.cumsum(inside) - inside
+        return Cells(frame, lines)
+    return None
+
+
+def _occurrences(texts: pl.DataFrame, character: str) -> np.ndarray:
+    counts = [series.str.count_matches(character, literal=True).fill_null(0).to_numpy() for series in texts]
+    return np.sum(counts, axis=0, dtype=np.int64)
+
+
+def _split_irregular(block: bytes, delimiter: str, width: int, line: int) -> Cells:
+    lines = [row.rstrip("\r") for row in block.decode().removesuffix("\n").split("\n")] if block else []
+    rows = list(_records(lines, delimiter, line, strict=True))
+    columns = {str(i): [row.at(i) or None for row in rows] for i in range(width)}
+    columns[str(width)] = ["".join(row.cells[width:]) or None for row in rows]
+    frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+    return Cells(frame, np.array([row.line for row in rows], dtype=np.int64))
+
+
+def _check_widths(cells: Cells, layout: Layout, delimiter: str) -> None:
+    """A row with a cell too many has slipped, and so has one with too few where spaces cannot mark a gap."""
+    frame = cells.frame
+    slipped = [series.cast(pl.String).str.strip_chars() != "" for series in frame.get_columns()[layout.width :]]
+    if delimiter == " ":
+        slipped.append(frame[:, 0].is_not_null() & frame[:, layout.width - 1].is_null())
+    for index in sorted({int(i) for mask in slipped for i in mask.arg_true().head(1000)}):
+        row = [str(cell) for cell in frame.row(index) if cell is not None]
+        if row[0].startswith("#") and not is_absent(row[0]):
+            continue
+        if delimiter == " " and not any(map(is_value, row[:2])) and not any(map(is_value, row[-2:])):
+            continue
+        if delimiter == " ":
+            raise InputError(
+                f"Line {cells.lines[index]} does not have {layout.width} cells, and spaces do not show which is which. "
+                "Write NA for an empty cell, and put text that holds a space in double quotes."
+            )
+        raise InputError(
+            f"Line {cells.lines[index]} has more cells than the {layout.width} that the header names. "
+            f"Put cells that hold {delimiter!r} in double quotes, or choose the header line (--header) or --delimiter."
+        )

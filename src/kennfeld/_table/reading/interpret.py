@@ -1,0 +1,256 @@
+"""What each column of text holds: numbers, dates, times, truth values or levels."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from kennfeld._errors import InputError
+from kennfeld._table.names import fold, match, tidy
+from kennfeld._table.phrases import count, quoted, spans
+from kennfeld._table.reading import dates, numbers
+from kennfeld._table.reading.vocabulary import FAULT, is_absent, is_moment, is_value
+from kennfeld._table.table import Expected, Reading
+from kennfeld._types import Ints
+
+TRUTHS = {"true": True, "false": False, "wahr": True, "falsch": False}
+
+
+class Interpreter:
+    """Converts columns, and collects their units, the notes, and the choices that the file's own cells settle."""
+
+    def __init__(self, options: Reading, expected: Expected | None = None, in_memory: bool = False) -> None:
+        self.options = options
+        self.reading = options
+        self.expected = expected
+        self.in_memory = in_memory
+        self.units: dict[str, str] = {}
+        self.notes: list[str] = []
+        self.aliases: dict[str, str] = {}
+        self.unread: dict[str, list[tuple[pl.Series, Ints]]] = {}
+
+    def frame(self, frame: pl.DataFrame, lines: Ints) -> pl.DataFrame:
+        columns = self.columns([(series, lines) for series in frame])
+        return pl.DataFrame(self._join_clock(columns))
+
+    def columns(self, columns: list[tuple[pl.Series, Ints]]) -> list[pl.Series]:
+        """Columns that have two readings come last, since another column may settle which one holds."""
+        names = [series.name for series, _ in columns]
+        verbatim = self._among(self.reading.text + (self.expected.categories if self.expected else ()), names)
+        done: dict[str, pl.Series] = {}
+        for final in (False, True):
+            for series, lines in columns:
+                if series.name in done:
+                    continue
+                if series.name in verbatim:
+                    done[series.name] = (
+                        self._levels(series, lines, merge=False) if series.dtype == pl.String else series
+                    )
+                elif (result := self._column(series, lines, final)) is not None:
+                    done[series.name] = result
+        for name, parts in self.unread.items():
+            cells, lines = pl.concat([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+            self.notes.append(
+                f"{name!r} has text in place of a value in {count(len(cells), 'cell')} "
+                f"({quoted(cells.unique(maintain_order=True), 3)}; {spans(lines)}). Read as missing."
+            )
+        self.unread = {}
+        return [done[name] for name in names]
+
+    def lose(self, text: pl.Series, values: pl.Series, lines: Ints) -> pl.Series:
+        """Count the cells that did not convert. For a new file the column then stays text, and loses nothing."""
+        if values.null_count() > text.null_count():
+            lost = values.is_null() & (text.str.strip_chars().fill_null("") != "")
+            if lost.any() and self.expected:
+                return text
+            if lost.any():
+                self.unread.setdefault(text.name, []).append(
+                    (text.filter(lost).str.strip_chars(), lines[lost.to_numpy()])
+                )
+        return values
+
+    def _column(self, series: pl.Series, lines: Ints, final: bool) -> pl.Series | None:
+        if series.dtype.is_numeric():
+            return self._counted(series)
+        if series.dtype != pl.String:
+            return series
+        sample = _sample(series)
+        if not sample:
+            return self._levels(series, lines, merge=True)
+        if all(cell.casefold() in TRUTHS for cell in sample):
+            truths = series.str.strip_chars().str.to_lowercase().replace_strict(TRUTHS, default=None)
+            return self.lose(series, truths, lines)
+        if dates.is_clock(series.name, sample):
+            return self.lose(series, dates.to_clock(series.str.strip_chars()), lines)
+        if 2 * sum(map(is_moment, sample)) > len(sample):
+            cells = pl.Series(sample)
+            if min(dates.to_moments(cells, first).null_count() for first in (True, False)) <= 0.5 * len(sample):
+                return self._moments(series, lines, sample, final)
+        if any(map(is_value, sample)):
+            units = numbers.units_beside(sample)
+            if len(units) > 1:
+                self.notes.append(f"{series.name!r} mixes the units {quoted(units)}, so it is read as text.")
+            cells, unit = pl.Series(sample), units[0] if len(units) == 1 else ""
+            if len(units) < 2 and numbers.are_measurements(cells, numbers.to_numbers(cells, ".", unit)):
+                return self._numbers(series, lines, unit, final)
+        return self._levels(series, lines, merge=True)
+
+    def _counted(self, values: pl.Series) -> pl.Series:
+        if self.in_memory:
+            return values
+        if values.dtype.is_float():
+            values = numbers.narrowed(values.fill_nan(None) if np.isnan(values.sum()) else values)
+        needed = self.expected and self._among(self.expected.numbers, [values.name])
+        if not needed and not self.units.get(values.name) and (serial := dates.from_serial(values)):
+            self.notes.append(f"{values.name!r} holds numbers that were read as {serial[1]}.")
+            return _days_if_whole(serial[0])
+        return values
+
+    def _numbers(self, text: pl.Series, lines: Ints, unit: str, final: bool) -> pl.Series | None:
+        marks = numbers.marks(text, unit)
+        decimal = next(iter(marks)) if len(marks) == 1 else None if marks else self.reading.decimal
+        if decimal and self.reading.decimal is None:
+            self.reading = replace(self.reading, decimal=decimal)
+        if decimal is None and (doubts := numbers.doubtful(text, unit).arg_true()).len():
+            if not final:
+                return None
+            cell = text[doubts[0]].strip()
+            decimal = self.options.decimal or (None if marks else self._usual_decimal(text.gather(doubts)))
+            if decimal is None and self.expected and not self._among(self.expected.numbers, [text.name]):
+                return text
+            if decimal is None:
+                raise InputError(
+                    f"{cell!r} in column {text.name!r}, line {lines[doubts[0]]}, may have a decimal mark or a thousands "
+                    "mark, and the other cells do not tell. Name the decimal mark: decimal='.' or ',' (--decimal)."
+                )
+        values = numbers.to_numbers(text, self.options.decimal or decimal or ".", unit)
+        if values.null_count() > text.null_count() and not numbers.are_measurements(
+            text.str.strip_chars().replace("", None), values
+        ):
+            return self._levels(text, lines, merge=True)
+        if max(abs(values.min() or 0), abs(values.max() or 0)) >= 2**53:  # type: ignore[arg-type]
+            exact = text.str.strip_chars().cast(pl.Int64, strict=False)
+            values = exact if exact.null_count() == values.null_count() else values
+        if unit:
+            self.units[text.name] = unit
+        values = self.lose(text, values, lines)
+        return values if values is text else self._counted(values)
+
+    def _usual_decimal(self, cells: pl.Series) -> str | None:
+        """The mark of the model's history if the file is of its kind, or the point where no other is in use."""
+        usual = self.expected.reading if self.expected else Reading()
+        if usual.decimal and usual.delimiter == self.reading.delimiter and not self.in_memory:
+            return usual.decimal
+        pointed = self.in_memory or self.reading.delimiter in (",", " ")
+        return "." if pointed and not cells.str.contains(",", literal=True).any() else None
+
+    def _moments(self, text: pl.Series, lines: Ints, sample: list[str], final: bool) -> pl.Series | None:
+        name, dayfirst = text.name, self.reading.dayfirst
+        dotted = all("/" not in cell and "-" not in cell[:6] for cell in sample)
+        moments = dates.to_moments(text, dayfirst is not False)
+        settled = dotted and dayfirst is not False and moments.null_count() == text.null_count()
+        if any(map(dates.order_matters, sample)) and not settled:
+            other = dates.to_moments(text, dayfirst is False)
+            ours, theirs = (moments.is_not_null() & other.is_null()), (other.is_not_null() & moments.is_null())
+            if theirs.any() and (ours.any() or self.options.dayfirst is not None):
+                first = theirs.arg_true()[0]
+                if self.expected:
+                    return text
+                raise InputError(
+                    f"{text[first]!r} in column {name!r}, line {lines[first]}, does not have the "
+                    f"{'month' if dayfirst is False else 'day'} first, as the column's other dates are taken to. "
+                    "Write all its dates in one order."
+                )
+            if theirs.any() or ours.any():
+                moments, dayfirst = (other, dayfirst is False) if theirs.any() else (moments, dayfirst is not False)
+            elif dayfirst is None and not dotted and not moments.equals(other):
+                if not final:
+                    return None
+                dayfirst = self._usual_order(text, lines, moments, other)
+                if dayfirst is None:
+                    return text
+                moments = moments if dayfirst else other
+            if self.reading.dayfirst is None:
+                self.reading = replace(self.reading, dayfirst=dayfirst)
+        moments = moments.dt.replace_time_zone("UTC") if dates.has_offset(sample[0]) else _days_if_whole(moments)
+        return self.lose(text, moments, lines)
+
+    def _usual_order(self, text: pl.Series, lines: Ints, by_day: pl.Series, by_month: pl.Series) -> bool | None:
+        for dayfirst, likely, other in ((True, by_day, by_month), (False, by_month, by_day)):
+            if dates.runs_on(likely, other):
+                order = "day" if dayfirst else "month"
+                self.notes.append(f"{text.name!r} was read with the {order} first: only then it runs on past midnight.")
+                return dayfirst
+        if self.expected:
+            return self.expected.reading.dayfirst
+        first = (by_day != by_month).arg_true()[0]
+        raise InputError(
+            f"{text[first]!r} in column {text.name!r}, line {lines[first]}, may have the day or the month first, and "
+            "the other dates do not tell. Say which: dayfirst=True or False (--dayfirst or --monthfirst)."
+        )
+
+    def _levels(self, text: pl.Series, lines: Ints, merge: bool) -> pl.Series:
+        """Text without stray spaces. Spellings that differ only in case become the most common one."""
+        if len(text) > 5000 and text.gather_every(len(text) // 2000).n_unique() > 1500:
+            return text.str.strip_chars()
+        spellings = text.drop_nulls().unique(maintain_order=True).to_list()
+        clean = {cell: re.sub(r"^'(?=[=+@-])", "", tidy(cell.replace("\0", ""))) or None for cell in spellings}
+        if self.expected:
+            return text if not merge else text.replace({cell: None for cell, level in clean.items() if not level})
+        faults = {cell for cell in spellings if re.match(FAULT, cell.strip())}
+        if merge and len({fold(level) for level in clean.values() if level}) < len(set(clean.values()) - {None}):
+            uses = dict(text.value_counts(name=f"{text.name} count").iter_rows())
+            usual = {fold(cell): clean[cell] for cell in sorted(reversed(spellings), key=uses.__getitem__)}
+            merged = [cell for cell in spellings if clean[cell] != usual[fold(cell)]]
+            clean |= {cell: usual[fold(cell)] for cell in merged}
+            self.notes.append(
+                f"In {text.name!r}, {quoted(merged, 3)} differ from other levels only in letter case and were joined "
+                "with them. To keep them apart, name the column in text= (--text)."
+            )
+        changes = {cell: level for cell, level in (clean | dict.fromkeys(faults)).items() if level != cell}
+        return self.lose(text, text.replace(changes), lines) if changes else text
+
+    def _join_clock(self, columns: list[pl.Series]) -> list[pl.Series]:
+        """Join a time of day to the date before or after it. Other times of day become `pl.Time`."""
+        joined = set()
+        for i, clock in enumerate(columns):
+            if clock.dtype not in (pl.Time, pl.Duration):
+                continue
+            since = clock.cast(pl.Duration("us"))
+            beside = [j for j in (i - 1, i + 1) if 0 <= j < len(columns) and columns[j].dtype == pl.Date]
+            if beside and dates.is_time_of_day(clock.name):
+                day = columns[beside[0]]
+                columns[beside[0]] = day.cast(pl.Datetime("us")) + since
+                self.aliases[clock.name] = day.name
+                self.notes.append(f"The times in {clock.name!r} were joined to the dates in {day.name!r}.")
+                joined.add(i)
+            if clock.dtype == pl.Duration and not self.in_memory:
+                columns[i] = (since.dt.total_nanoseconds() % 86_400_000_000_000).cast(pl.Time)
+        return [series for i, series in enumerate(columns) if self.expected or i not in joined]
+
+    @staticmethod
+    def _among(wanted: Iterable[str], names: list[str]) -> set[str]:
+        return {found for name in wanted if (found := match(name, names))}
+
+
+def _sample(text: pl.Series) -> list[str]:
+    """A few hundred cells from all over the column that claim to hold something."""
+    cells = text.drop_nulls()
+    for _ in range(2):
+        picks = (
+            np.unique((np.arange(200) * 0.6180339887 % 1 * len(cells)).astype(int)) if len(cells) > 200 else slice(None)
+        )
+        sample = [cell for raw in cells[picks] if not is_absent(cell := raw.strip())]
+        if len(sample) >= 20 or len(cells) <= 200:
+            break
+        cells = cells.unique(maintain_order=True)
+    return sample
+
+
+def _days_if_whole(moments: pl.Series) -> pl.Series:
+    for part in (moments.head(20), moments):
+        if (part.dt.epoch("us") % 86_400_000_000 != 0).any():
+            return moments
+    return moments.cast(pl.Date)

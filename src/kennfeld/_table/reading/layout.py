@@ -1,0 +1,274 @@
+"""Where the table is among the first rows of a file: titles, names, units, and the first row of data."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, zip_longest
+
+from kennfeld._errors import InputError
+from kennfeld._table import limits
+from kennfeld._table.names import squeeze, tidy, unused
+from kennfeld._table.phrases import count, quoted, spans
+from kennfeld._table.reading.vocabulary import is_absent, is_moment, is_unit, is_value, unit_in
+from kennfeld._table.table import Expected, Reading
+
+HEAD_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+    @cached_property
+    def filled(self) -> set[int]:
+        return {i for i, cell in enumerate(self.cells) if cell}
+
+    @cached_property
+    def values(self) -> set[int]:
+        return {i for i in self.filled if is_value(self.cells[i])}
+
+    @cached_property
+    def words(self) -> set[int]:
+        return {i for i in self.filled - self.values if not is_absent(self.cells[i])}
+
+    def at(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Layout:
+    first_line: int
+    width: int
+    """A filled cell beyond this many means that its row has slipped."""
+    names: dict[int, str]
+    """The columns to read, by position."""
+    unnamed: set[str]
+    valued: set[str]
+    """The columns that start with numbers, dates or times."""
+    units: dict[str, str]
+    repeats: list[Row]
+    """The rows of names and units, which paged and joined exports print again."""
+    notes: list[str]
+
+
+def find_layout(head: list[Row], reading: Reading, expected: Expected | None, delimiter: str | None = None) -> Layout:
+    """`head` holds the first rows, with their cells stripped. A workbook has no `delimiter`."""
+    rows = [row for row in head if row.filled]
+    if not rows:
+        raise InputError("The file is empty.")
+    limits.check_columns(max(max(row.filled) + 1 for row in rows))
+    spread = rows[:: len(rows) // 40 + 1] + rows[-2:]
+    typical = max(reversed(spread), key=lambda row: len(row.values))
+    header = _given_header(rows, reading, expected)
+    if header is None:
+        start = _first_data(rows, typical)
+        header = None if reading.header == 0 else _best_header(rows[:start], typical, delimiter)
+    else:
+        start = rows.index(header) + 1
+    below = rows[rows.index(header) + 1 :] if header else []
+    unit_rows = (
+        [row for row in below[: max(start - rows.index(header), 1)] if _is_units(row, typical)] if header else []
+    )
+    start = max([start, *(rows.index(row) + 1 for row in unit_rows)])
+    body = rows[start:]
+
+    width = max((len(row.cells) for row in body), default=0)
+    cells = _header_cells(header, body, delimiter) if header else [""] * width
+    above = rows[rows.index(header) - 1] if header and header is not rows[0] else None
+    cells = _with_groups(cells, above) if above and header and above.line == header.line - 1 else cells
+    positions = _choose_table(cells, body, reading, expected)
+    names, notes = _name(cells, positions)
+    skipped = [row.line for row in rows[:start] if row is not header and row not in unit_rows[:1]]
+    if skipped:
+        notes.append(f"Skipped {count(len(skipped), 'line')} of titles and notes ({spans(skipped)}).")
+    if header is None:
+        notes.append("No line holds names, so the columns are called 'column 1', 'column 2' and so on.")
+    typed = {name: unit_rows[0].at(i).strip("[]() ") for i, name in names.items()} if unit_rows else {}
+    units = {name: unit for name in names.values() if (unit := typed.get(name) or unit_in(name)) not in ("", "-", "1")}
+    valued = {name for i, name in names.items() if sum((i in r.values) - (i in r.words) for r in body[:30]) > 0}
+    return Layout(
+        first_line=body[0].line if body else rows[-1].line + 1,
+        width=len(cells),
+        names=names,
+        unnamed={name for i, name in names.items() if not cells[i]},
+        valued=valued,
+        units=units,
+        repeats=[header, *unit_rows] if header else [],
+        notes=notes,
+    )
+
+
+def _given_header(rows: list[Row], reading: Reading, expected: Expected | None) -> Row | None:
+    """The row that the user named, or, if the history's had to be named, the one with the model's columns."""
+    if reading.header:
+        found = next((row for row in rows if row.line == reading.header), None)
+        if found is None:
+            raise InputError(f"header is {reading.header}, but that line is empty or beyond the first {HEAD_ROWS}.")
+        return found
+    if expected is None or expected.reading.header is None or reading.header == 0:
+        return None
+    wanted = {squeeze(name) for name in expected.numbers + expected.categories}
+    return max(
+        (row for row in rows if wanted & set(map(squeeze, row.cells))), key=lambda row: len(row.filled), default=None
+    )
+
+
+def _first_data(rows: list[Row], typical: Row) -> int:
+    """The index of the first row that is built like the `typical` row, which is the one richest in values."""
+    columns = typical.values
+    if not columns:  # Text only: the names are in the first of the fullest rows.
+        return 1 + max(range(len(rows)), key=lambda i: (len(rows[i].filled), -i))
+
+    def is_data(row: Row) -> bool:
+        remark = row.cells[0].endswith(":") or (row.cells[0].startswith("#") and 0 in row.words & columns)
+        return len(row.values & columns) > len(row.words & columns) and not remark
+
+    start, fullest = 0, 0
+    for i, row in enumerate(rows):  # Export details may look like data, but then a fuller row of names follows.
+        if is_data(row) and len(row.filled) >= len(typical.filled):
+            break
+        if not is_data(row) and len(row.filled) > fullest:
+            start = i
+        fullest = max(fullest, len(row.filled))
+    first = next((i for i in range(start, len(rows)) if is_data(rows[i])), len(rows))
+    body = rows[first + 1 :]
+    named = any(2 * len(row.filled) > len(typical.filled) for row in rows[:first])
+    if not named and body and _is_numbered_header(rows[first], body):
+        return first + 1
+    levels = {(i, row.at(i)) for row in rows[first:] for i in typical.words}
+    while first > start + 1 and _is_data_without_values(rows[first - 1], columns, levels):
+        first -= 1
+    return first
+
+
+def _is_data_without_values(row: Row, columns: set[int], levels: set[tuple[int, str]]) -> bool:
+    known_level = any((i, row.cells[i]) in levels for i in row.words - columns)
+    return known_level or not row.words & columns
+
+
+def _is_numbered_header(row: Row, body: list[Row]) -> bool:
+    """Names may be numbers, such as wavelengths. Then the others are words over values, or all count upwards."""
+    sample = body[:30]
+    if any(all(i in other.values for other in sample) for i in row.words):
+        return True
+    numbers = [row.cells[i] for i in sorted(row.values)]
+    if len(numbers) < 3 or not all(cell.isdecimal() for cell in numbers):
+        return False
+    fractions = sum(not other.at(i).isdecimal() for other in sample for i in row.values)
+    return fractions > 0.8 * len(sample) * len(numbers) and all(int(a) < int(b) for a, b in pairwise(numbers))
+
+
+def _best_header(above: list[Row], typical: Row, delimiter: str | None) -> Row | None:
+    """Of the rows above the data, the last of those that name most columns."""
+    best, most = None, len(typical.filled) + 1 if len(typical.filled) > 2 else 2 * len(typical.filled)
+    for i, row in enumerate(above):
+        units = best is not None and above[i - 1].line == row.line - 1 and _is_units(row, typical)
+        prose = delimiter == " " and len(row.cells) > len(typical.cells) + 1
+        naming = row.filled & typical.filled
+        score = len(naming) + len({row.cells[position] for position in naming})
+        if best is None and naming and len(row.cells) == len(typical.cells) == 2 and not row.cells[0]:
+            score = most  # A pandas index and one column.
+        if score >= most and not units and not prose:
+            best, most = row, score
+    return best
+
+
+def _is_units(row: Row, typical: Row) -> bool:
+    cells = [row.cells[i] for i in row.filled & typical.values if row.cells[i] not in ("-", "1")]
+    units = sum(is_unit(cell) or cell[0] + cell[-1] in ("[]", "()") for cell in cells if not is_value(cell))
+    return units > 0 and 3 * units >= len(cells) and not any(map(is_value, cells))
+
+
+def _header_cells(header: Row, body: list[Row], delimiter: str | None) -> list[str]:
+    """One name for each column, where the header is written differently from the rows under it."""
+    cells = [tidy(cell) for cell in header.cells]
+    width = Counter(max(row.filled) + 1 for row in body).most_common(1)[0][0] if body else len(cells)
+    if cells[0] in ("#", "%") and len(cells) == width + 1:
+        cells = cells[1:]
+    cells[0] = (
+        cells[0].removeprefix("# ") if cells[0].startswith("# ") and not cells[0].startswith("# of") else cells[0]
+    )
+    if len(cells) == width - 1 and delimiter not in (",", None):
+        split = [i for i, cell in enumerate(body[0].cells[1:], 1) if re.fullmatch(r"\d\d?:\d\d[\d:.]*", cell)]
+        if delimiter == " " and split and is_moment(body[0].cells[split[0] - 1]):
+            cells.insert(split[0], "time of day")
+        elif all(row.cells[0] == str(i) for i, row in enumerate(body, 1)):  # R leaves its row names unnamed.
+            cells.insert(0, "")
+    if delimiter == " " and len(cells) > width and all(len(row.cells) < len(cells) for row in body):
+        raise InputError(
+            f"Line {header.line} has {len(cells)} names for {width} columns. "
+            "Where spaces separate the columns, put names that hold a space in double quotes."
+        )
+    return cells
+
+
+def _with_groups(cells: list[str], above: Row) -> list[str]:
+    """Tell equal names apart by the group names over them, and take a merged name from the row above."""
+    if len(above.filled) < 2 or len(above.cells) > len(cells):
+        return cells
+    seen, group, named = Counter(cells), "", []
+    for cell, over in zip_longest(cells, above.cells, fillvalue=""):
+        group = tidy(over) or group
+        named.append(
+            tidy(over) if not cell else f"{group} {cell}".strip() if seen[cell] > 1 and not _dated(cell) else cell
+        )
+    return named
+
+
+def _dated(name: str) -> bool:
+    return squeeze(name) in ("date", "time", "timestamp", "datetime", "datum", "zeit")
+
+
+def _choose_table(cells: list[str], body: list[Row], reading: Reading, expected: Expected | None) -> list[int]:
+    """The positions of the columns to read: all of them, unless tables stand side by side."""
+    tables = _side_by_side(cells, body)
+    choice = reading.table if reading.table is not None or not expected or len(tables) < 2 else expected.reading.table
+    if choice is None and len(tables) > 1:
+        found = "; ".join(
+            f"{n} starts in column {table[0] + 1} ({quoted((cells[i] for i in table), 3)})"
+            for n, table in enumerate(tables[:4], 1)
+        )
+        raise InputError(
+            f"The file holds {len(tables)} tables side by side: {found}. "
+            "Choose one with table=1 (--table 1), or read them as one with table=0."
+        )
+    if choice and choice > len(tables):
+        raise InputError(f"table is {choice}, but the file holds {count(len(tables), 'table')}.")
+    return tables[choice - 1] if choice and len(tables) > 1 else list(range(len(cells)))
+
+
+def _side_by_side(cells: list[str], body: list[Row]) -> list[list[int]]:
+    """Groups of columns that share no rows. An empty column between them is not proof enough."""
+    used = [i for i, cell in enumerate(cells) if cell or any(i in row.filled for row in body)]
+    dates = [i for i in used if body and is_moment(body[0].at(i))]
+    clocks = [i for i in dates[1:] if cells[i] == cells[dates[0]] and any(r.at(i) != r.at(dates[0]) for r in body)]
+    groups: list[list[int]] = []
+    for i in used:
+        if not groups or i > groups[-1][-1] + 1 or i in clocks:
+            groups.append([])
+        groups[-1].append(i)
+    if len(groups) < 2 or min(map(len, groups)) < 2:
+        return [used]
+    names = [{squeeze(cells[i]) for i in group} - {""} for group in groups]
+    ends = [max((n for n, row in enumerate(body) if row.filled & set(group)), default=0) for group in groups]
+    own_dates = all(group[0] in dates for group in groups)
+    return groups if own_dates or names[0] & names[1] or max(ends) - min(ends) > 1 else [used]
+
+
+def _name(cells: list[str], positions: list[int]) -> tuple[dict[int, str], list[str]]:
+    taken, names, notes = {cells[i] for i in positions}, {}, []
+    given: set[str] = set()
+    for i in positions:
+        limits.check(len(cells[i]), limits.CELL_CHARACTERS, f"The length of the name of column {i + 1}", "Shorten it.")
+        name = re.sub(r"^'(?=[=+@-])", "", cells[i])
+        if not name or name in given:
+            name = unused(name or f"column {i + 1}", taken)
+            notes += [f"The name {cells[i]!r} is used again in column {i + 1}, which is called {name!r}."] * bool(
+                cells[i]
+            )
+        names[i] = name
+        given.add(name)
+        taken.add(name)
+    return names, notes

@@ -1,0 +1,120 @@
+"""Numbers as people write them: either decimal mark, thousands marks, odd minus signs, a unit beside them."""
+
+import re
+
+import polars as pl
+
+from kennfeld._table.reading.vocabulary import BLANK, FAULT, is_unit
+
+_DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_GRAMMAR = {
+    mark: rf"^[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other}][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?$"
+    for mark, other in (".,", ",.")
+}
+_OTHER = {".": ",", ",": "."}
+_NOT_PLAIN = r"[^0-9.,eE+-]|-$"
+_BESIDE = re.compile(
+    r"[+\-−]?(?P<before>[€$£]) ?[\d.,-]+|[+\-−]?[\d.,]*\d(?:\s\d{3}[\d.,]*)*(?P<after>\s?[^\d\s.,].{0,12})"
+)
+
+
+def to_numbers(text: pl.Series, decimal: str, unit: str = "") -> pl.Series:
+    """Null where a cell is no number. `decimal` decides only for cells such as 1.200, which have two readings.
+
+    >>> to_numbers(pl.Series(["1.200", "5,5", "3.25", "(7)", "1 234,5 kg", "Bad Input"]), ",", "kg").to_list()
+    [1200.0, 5.5, 3.25, -7.0, 1234.5, None]
+    """
+    values = text.cast(pl.Float64, strict=False) if decimal == "." else _read(text, decimal)
+    if values.null_count() > text.null_count():
+        rest = (values.is_null() & text.is_not_null()).arg_true()
+        cleaned = _clean(text.gather(rest), unit)
+        second = _read(cleaned, decimal)
+        if second.has_nulls():
+            second = second.fill_null(_read(cleaned, _OTHER[decimal])).fill_null(cleaned.cast(pl.Float64, strict=False))
+        values = values.rechunk().scatter(rest, second)
+    return values.fill_nan(None)
+
+
+def marks(text: pl.Series, unit: str = "") -> set[str]:
+    """The decimal marks that the cells prove. The first cells usually suffice.
+
+    >>> marks(pl.Series(["1.200", "5,5"])), marks(pl.Series(["1.200", "7"]))
+    ({','}, set())
+    """
+    found: set[str] = set()
+    for part in (text.head(500), text.slice(500)):
+        if not found and len(part):
+            cells = _clean(part.filter(part.str.contains("[.,][0-9]")), unit)
+            point, comma = (cells.str.contains(_GRAMMAR[mark]) for mark in ".,")
+            found = {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+    return found
+
+
+def doubtful(text: pl.Series, unit: str = "") -> pl.Series:
+    """Which cells are a thousand times larger with one decimal mark than with the other."""
+    return _clean(text, unit).str.contains(_DOUBTFUL).fill_null(False)
+
+
+def absent(text: pl.Series) -> pl.Series:
+    """Which cells say, in words, that there is no value."""
+    return text.str.contains(FAULT) | text.str.contains(BLANK)
+
+
+def units_beside(cells: list[str]) -> list[str]:
+    """The units typed beside the numbers, if most cells have one. `2A` is a label, but `2 A` and `2%` are not."""
+    found = [_BESIDE.fullmatch(cell) for cell in cells if len(cell) < 50]
+    typed = [match["before"] or match["after"] for match in found if match]
+    units = [unit.strip() for unit in typed if is_unit(unit.strip()) and not (len(unit) == 1 and unit.isupper())]
+    return sorted(set(units)) if 2 * len(units) > len(cells) else []
+
+
+def are_measurements(text: pl.Series, values: pl.Series) -> bool:
+    """Tell numbers with some status text among them from labels, of which some look like numbers."""
+    numbers = text.filter(values.is_not_null())
+    if numbers.is_empty():
+        return False
+    whole = numbers.str.contains("^[0-9]+$").all()
+    if whole and numbers.str.contains("^0[0-9]|^[0-9]{19}").any():
+        return False
+    unread = text.filter(values.is_null()).drop_nulls()
+    others = unread.filter(~absent(unread))
+    if others.is_empty():
+        return True
+    distinct = numbers.n_unique()
+    if whole and distinct <= 12:  # Such as the steel grades 304, 316 and 316L.
+        return len(others) <= 0.25 * len(numbers) and not others.str.contains("^[^<>]*[0-9]").any()
+    return len(numbers) >= len(others) or distinct > 3 * others.n_unique()
+
+
+def narrowed(values: pl.Series) -> pl.Series:
+    """Whole numbers as integers, so that 12, 12.0 and an Excel cell give the same column."""
+    for part in (values.head(20), values):
+        array = part.drop_nulls().to_numpy()
+        if not (array == array.round()).all():
+            return values
+    return values.cast(pl.Int64) if len(array) and -(2**53) < array.min() and array.max() < 2**53 else values
+
+
+def _read(text: pl.Series, mark: str) -> pl.Series:
+    cell = pl.col(text.name)
+    plain = cell.str.replace_all(_OTHER[mark], "", literal=True)
+    plain = plain.str.replace(",", ".", literal=True) if mark == "," else plain
+    number = pl.when(cell.str.contains(_GRAMMAR[mark])).then(plain.cast(pl.Float64, strict=False))
+    return text.to_frame().select(number).to_series()
+
+
+def _clean(text: pl.Series, unit: str) -> pl.Series:
+    if not text.str.contains(_NOT_PLAIN).any():
+        return text
+    cell = pl.col(text.name).str.strip_chars()
+    if unit:
+        cell = cell.str.strip_suffix(unit) if unit not in "€$£" else cell.str.replace(unit, "", literal=True)
+    cell = (
+        cell.str.normalize("NFKC")
+        .str.strip_chars()
+        .str.replace_all("[−–]", "-")
+        .str.replace(r"^\(([0-9].*)\)$|^([0-9].*)-$", "-${1}${2}")
+        .str.replace(r"^([+-]?[0-9]*\.[0-9]+)[dD]([+-][0-9]+)$", "${1}e${2}")
+    )
+    spaced = cell.str.contains(r"^[+-]?[0-9]{1,3}(?:[ '’][0-9]{3})+(?:[.,][0-9]*)?$")
+    return text.to_frame().select(pl.when(spaced).then(cell.str.replace_all("[ '’]", "")).otherwise(cell)).to_series()

@@ -1,0 +1,93 @@
+"""The words that exports use in place of values, for units and for totals. Patterns suit both `re` and polars."""
+
+import re
+
+from kennfeld._table.names import BRACKETED
+
+FAULT = (
+    r"(?i)^(?:#(?:n/?a|nv|div/0!|value!|wert!|ref!|bezug!|name\?|num!|zahl!|null!|##+)|\[-\d+\] .*"
+    r"|bad (?:input|value|data|quality|total|output)|i/?o time ?out|calc (?:failed|off|overflow|timeout)"
+    r"|comm fail(?:ure)?|no (?:good )?data|no (?:sample|result)|scan (?:off|timeout)|pt created|intf shut"
+    r"|arc off-line|not connect(?:ed)?|out of serv(?:ice)?|(?:over|under) range|tag not found)$"
+)
+"""A historian's or spreadsheet's own complaint. It is never a category."""
+
+BLANK = (
+    r"(?i)^(?:n[./]? ?[adv]\.?|k\. ?a\.|nan|nat|<na>|null|none|nil|missing|bad|err(?:or)?|failed|invalid|shutdown"
+    r"|configure|\\N|[-–—?.*]+)$"
+)
+"""Means "no value" among numbers or dates, but may be a level elsewhere."""
+
+SUMMARY = (
+    r"(?i)^(?:(?:grand |sub-? ?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt(?:ergebnis)?|ergebnis|insgesamt|Σ"
+    r"|mean|average|avg|mittel(?:wert)?|durchschnitt|median|min(?:imum)?|max(?:imum)?|st\.? ?d\.?(?: ?d?ev)?"
+    r"|count|anzahl)(?:[ :.(].{0,30})?$"
+)
+
+_SYMBOL = (
+    r"(?:[GMkhdcmµμun]?(?:g|m|s|l|L|Wh?|V|A|Pa|N|Nm|J|Hz|bar[ag]?|mol|S|VAr?|Ω)|[Kthd%‰°]|(?:°|º|deg\.? ?)[CFK]?|[CF]"
+    r"|(?i:min|sec|hrs?|hours?|days?|rpm|upm|U|pp[mb]v?|psi[ag]?|lbs?|ft|in|gal|gpm|s?cfm|btu|atm|torr|mmhg|cp|cst"
+    r"|bar[ag]?|kg|[km]wh?|[km]pa|tph|tons?|pcs|stk|ntu|ph|db|rad|kcal|ohm|eur|usd|pct|percent|(?:wt|vol|mol)[ .-]*%)|[€$£])"
+    r"(?:\^?-?[23]|[²³])?"
+)
+_UNIT = re.compile(rf"(?:1/)?{_SYMBOL}(?:[/·* ]{_SYMBOL}){{0,3}}")
+_SYNONYMS = dict.fromkeys(("hr", "hrs", "hour", "hours"), "h") | dict.fromkeys(("day", "days"), "d")
+_SYNONYMS |= {"sec": "s", "pct": "%", "percent": "%", "lbs": "lb", "ton": "t", "tons": "t", "upm": "rpm", "eur": "€"}
+_ABSENT = re.compile(f"{FAULT[4:]}|{BLANK[4:]}", re.IGNORECASE)
+_VALUE = re.compile(
+    r"[(+\-−]?[€$£]? ?[.,]?\d[\d.,'’\s]*(?:[eEdD][+-]?\d+)?[)-]?(?P<unit>\D.{0,9})?|[+-]?(?i:inf(?:inity)?)"
+)
+_MOMENT = re.compile(
+    r"(?:[^\W\d]{2,9}\.?,? )?(?:\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4}|\d{1,2}\.?[ /-]?[^\W\d]{3,9}\.?[ /-]?\d{2,4}"
+    r"|[^\W\d]{3,9}\.? \d{1,2},? \d{4}|\d{8}T\d{4,6})(?:[ T,_:].{0,40})?|\d{1,2}:\d\d.{0,16}"
+)
+
+
+def is_absent(cell: str) -> bool:
+    return not cell or bool(_ABSENT.fullmatch(cell))
+
+
+def is_moment(cell: str) -> bool:
+    return bool(_MOMENT.fullmatch(cell))
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number, a date or a time, and so not like a name.
+
+    >>> [is_value(cell) for cell in ("1.234,5", "12 kg", "14-May-11 00:00", "2nd stage")]
+    [True, True, True, False]
+    """
+    if len(cell) > 64:
+        return False
+    found = _VALUE.fullmatch(cell)
+    return bool(found and (not found["unit"] or is_unit(found["unit"].strip()))) or is_moment(cell)
+
+
+def is_unit(cell: str) -> bool:
+    return len(cell) <= 20 and bool(_UNIT.fullmatch(cell))
+
+
+def unit_in(name: str) -> str:
+    """The unit at the end of a column name.
+
+    >>> unit_in("Flow [ l/h]"), unit_in("T (°C)"), unit_in("CO(GT)")
+    ('l/h', '°C', '')
+    """
+    found = BRACKETED.search(name)
+    inside = (found[1] or found[2] or "").strip() if found else ""
+    return inside if is_unit(inside) else ""
+
+
+def same_unit(one: str, other: str) -> bool:
+    """Whether two spellings may be one unit. Only those that are known units can be told apart.
+
+    >>> same_unit("deg C", "°C"), same_unit("m3/hr", "m³/h"), same_unit("t", "kg"), same_unit("mW", "MW")
+    (True, True, False, False)
+    """
+
+    def normal(unit: str) -> str:
+        unit = re.sub(r"(?i)deg\.?|[°º^ ]", "", unit).translate(str.maketrans("²³µμ", "23uu"))
+        unit = re.sub(r"^m(?=W|Pa|J)", "milli", unit).casefold()
+        return re.sub(r"[a-z]+", lambda word: _SYNONYMS.get(word[0], word[0]), unit).replace("1/min", "rpm")
+
+    return normal(one) == normal(other) or not (is_unit(one) and is_unit(other))
