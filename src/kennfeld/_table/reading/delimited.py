@@ -55,8 +55,10 @@ def _encoding(file: IO[bytes], legacy: str) -> str:
     file.seek(0)
     while (part := file.read(1 << 18) + file.readline(1 << 18)) and part.isascii() and b"\0" not in part:
         pass
-    part += b"\0" * (b"\0" in part and len(part) % 2)  # A UTF-16 line end is two bytes long.
-    match = from_bytes(part, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", legacy], threshold=10).best()
+    wide = part.count(b"\0") > len(part) / 5  # UTF-16, in which the line end that was read is a byte short.
+    codes = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", legacy]
+    matches = from_bytes(part + b"\0" * (wide and len(part) % 2), cp_isolation=codes, threshold=10)
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding (--encoding).")
     return match.encoding

@@ -17,11 +17,13 @@ from kennfeld._table.table import Expected, Reading, Table
 from kennfeld._types import Bools, Ints
 
 _ROLES = {
-    "tag": r"(?:pi )?(?:tag|point|item|signal|sensor|variable|parameter|channel|messstelle)(?: ?(?:name|id|path))?|name",
+    "tag": r"(?:pi )?(?:tag|point|item|signal|sensor|variable|parameter|channel|messstelle)"
+    r"(?: ?(?:name|id|path))?|name",
     "value": r"(?:tag |v ?)?value|val|(?:mess)?wert|reading",
     "quality": r"(?:opc |data )?quality(?: code| status)?|status(?: code)?|qualität|good|is ?good",
     "unit": r"(?:eng(?:ineering)? ?)?units?|uom|einheit",
-    "other": r"date|datum|(?:date ?|local |utc )?time(?: ?stamp)?(?: utc)?|ts|(?:uhr)?zeit(?:stempel)?|descript(?:ion|or)",
+    "other": r"date|datum|(?:date ?|local |utc )?time(?: ?stamp)?(?: utc)?|ts|(?:uhr)?zeit(?:stempel)?"
+    r"|descript(?:ion|or)",
 }
 _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
 _SECONDS |= {"d": 86_400, "day": 86_400}

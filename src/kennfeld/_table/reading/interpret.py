@@ -122,8 +122,8 @@ class Interpreter:
                 return text
             if decimal is None:
                 raise InputError(
-                    f"{cell!r} in column {text.name!r}, line {lines[doubts[0]]}, may have a decimal mark or a thousands "
-                    "mark, and the other cells do not tell. Name the decimal mark: decimal='.' or ',' (--decimal)."
+                    f"{cell!r} in column {text.name!r}, line {lines[doubts[0]]}, is ambiguous: its mark may be for "
+                    "decimals or thousands. Name the decimal mark with decimal='.' or ',' (--decimal)."
                 )
         values = numbers.to_numbers(text, self.options.decimal or decimal or ".", unit)
         if values.null_count() > text.null_count() and not numbers.are_measurements(
@@ -187,8 +187,8 @@ class Interpreter:
             return self.expected.reading.dayfirst
         first = (by_day != by_month).arg_true()[0]
         raise InputError(
-            f"{text[first]!r} in column {text.name!r}, line {lines[first]}, may have the day or the month first, and "
-            "the other dates do not tell. Say which: dayfirst=True or False (--dayfirst or --monthfirst)."
+            f"{text[first]!r} in column {text.name!r}, line {lines[first]}, is ambiguous: the day or the month may "
+            "come first. Say which with dayfirst=True or False (--dayfirst or --monthfirst)."
         )
 
     def _levels(self, text: pl.Series, lines: Ints, merge: bool) -> pl.Series:
@@ -202,7 +202,8 @@ class Interpreter:
         faults = {cell for cell in spellings if re.match(FAULT, cell.strip())}
         if merge and len({fold(level) for level in clean.values() if level}) < len(set(clean.values()) - {None}):
             uses = dict(text.value_counts(name=f"{text.name} count").iter_rows())
-            usual = {fold(cell): clean[cell] for cell in sorted(reversed(spellings), key=uses.__getitem__)}
+            ranked = sorted(spellings, key=uses.__getitem__, reverse=True)
+            usual = {fold(cell): clean[cell] for cell in reversed(ranked)}
             merged = [cell for cell in spellings if clean[cell] != usual[fold(cell)]]
             clean |= {cell: usual[fold(cell)] for cell in merged}
             self.notes.append(

@@ -92,7 +92,7 @@ def narrowed(values: pl.Series) -> pl.Series:
         array = part.drop_nulls().to_numpy()
         if not (array == array.round()).all():
             return values
-    return values.cast(pl.Int64) if len(array) and -(2**53) < array.min() and array.max() < 2**53 else values
+    return values.cast(pl.Int64) if len(array) and array.min() > -(2**53) and array.max() < 2**53 else values
 
 
 def _read(text: pl.Series, mark: str) -> pl.Series:

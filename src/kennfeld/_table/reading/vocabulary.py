@@ -27,7 +27,8 @@ SUMMARY = (
 _SYMBOL = (
     r"(?:[GMkhdcmµμun]?(?:g|m|s|l|L|Wh?|V|A|Pa|N|Nm|J|Hz|bar[ag]?|mol|S|VAr?|Ω)|[Kthd%‰°]|(?:°|º|deg\.? ?)[CFK]?|[CF]"
     r"|(?i:min|sec|hrs?|hours?|days?|rpm|upm|U|pp[mb]v?|psi[ag]?|lbs?|ft|in|gal|gpm|s?cfm|btu|atm|torr|mmhg|cp|cst"
-    r"|bar[ag]?|kg|[km]wh?|[km]pa|tph|tons?|pcs|stk|ntu|ph|db|rad|kcal|ohm|eur|usd|pct|percent|(?:wt|vol|mol)[ .-]*%)|[€$£])"
+    r"|bar[ag]?|kg|[km]wh?|[km]pa|tph|tons?|pcs|stk|ntu|ph|db|rad|kcal|ohm"
+    r"|eur|usd|pct|percent|(?:wt|vol|mol)[ .-]*%)|[€$£])"
     r"(?:\^?-?[23]|[²³])?"
 )
 _UNIT = re.compile(rf"(?:1/)?{_SYMBOL}(?:[/·* ]{_SYMBOL}){{0,3}}")
