@@ -14,15 +14,15 @@ from kennfeld._net.examples import workspace
 from kennfeld._net.kernels.losses import SQUARED, Examples, mean_loss
 from kennfeld._net.layout import Layout
 from kennfeld._net.linearised import linearised
-from kennfeld._net.training import Recipe, Training
+from kennfeld._net.training import EPOCHS, PATIENCE, Recipe, Training
 from kennfeld._types import Floats, Ints
 
 MOST_WEIGHTS = 5000
 _FIRST_DECAY = 0.1  # With as many rows as weights. A net that starts out memorising its rows finds no noise in them.
 _SETTLE = 8  # Iterations before the first evidence update: until then, all that is not yet fitted looks like noise.
-_EVERY = 2
+_EVERY = 2  # Iterations between updates, each of which costs as much as two steps.
 _LEAP = 3.0  # The most that one update multiplies or divides a decay by.
-_DOUBT = 0.01
+_DOUBT = 0.01  # Each group counts this much of a weight of 0.1 more, so that a pruned input can come back.
 
 
 class _Evidence:
@@ -43,9 +43,8 @@ class _Evidence:
 
     def update(self, determined: Floats, weights: Floats, loss: float) -> None:
         self.effective_weights = float(determined.sum())
-        precision = (np.bincount(self._groups, determined) + _DOUBT) / (
-            np.bincount(self._groups, weights**2) + _DOUBT * 0.01
-        )
+        counts, squares = np.bincount(self._groups, determined), np.bincount(self._groups, weights**2)
+        precision = (counts + _DOUBT) / (squares + _DOUBT * 0.1**2)
         wanted = max(self.variance(loss), 1e-14 * self._unit) * precision[self._groups]
         self.decay = np.clip(wanted, self.decay / _LEAP, self.decay * _LEAP)
 
@@ -59,6 +58,44 @@ def _groups(layout: Layout, prior: str) -> Ints:
     return np.repeat(np.arange(len(counts)), counts)
 
 
+class _Search:
+    """The present weights, flat and packed, and the steps that move them."""
+
+    def __init__(self, layout: Layout, packed: Floats, examples: Examples) -> None:
+        self._plan, self._packed, self._examples = layout.plan, packed, examples
+        self._work, self._places = workspace(layout, examples), np.sort(layout.places)
+        self._count = len(examples.order)
+        self._damping = self._first_damping = 0.01 * self._count
+        self.model = linearised(layout, examples, self._work)
+        self.weights = packed[self._places]
+        self.loss = self._count * self.mean_loss(self.weights, examples)
+
+    def place(self, weights: Floats) -> Floats:
+        self._packed[self._places] = weights
+        return self._packed
+
+    def mean_loss(self, weights: Floats, examples: Examples) -> float:
+        return mean_loss(self._plan, self.place(weights), examples, self._work, False)
+
+    def advance(self, gradient: Floats, decay: Floats) -> bool:
+        """Take the boldest step that lowers the penalised loss, whose gradient is given. False if there is none."""
+        pull = decay * self.weights
+        before = self.loss + 0.5 * (pull @ self.weights)
+        for attempt in range(1, 12):
+            if (step := self.model.step(decay + self._damping, pull)) is not None:
+                trial = self.weights + step
+                loss = self._count * self.mean_loss(trial, self._examples)
+                if (gain := before - loss - 0.5 * (decay @ trial**2)) > 0:
+                    # Nielsen's rule: the better the model foretold the gain, the less damping.
+                    foretold = max(0.5 * (step @ (self._damping * step - gradient)), gain)
+                    self._damping = max(self._damping * max(1 / 3, 1 - (2 * gain / foretold - 1) ** 3), 1e-20)
+                    self.weights, self.loss = trial, loss
+                    return True
+            self._damping *= 2**attempt
+        self._damping = self._first_damping
+        return False
+
+
 def marquardt(
     layout: Layout,
     weights: Floats,
@@ -70,61 +107,37 @@ def marquardt(
     """Train the float64 `weights` in place."""
     if layout.n_weights > MOST_WEIGHTS:
         raise InputError(
-            f"The method 'lm' is for up to {MOST_WEIGHTS:,} weights, not {layout.n_weights:,}. Use 'adam'."
+            f"'lm' is for up to {MOST_WEIGHTS:,} weights, and this net has {layout.n_weights:,}. Use 'adam'."
         )
     if len(examples.noise):
         raise InputError("The method 'lm' takes no input_noise, since it compares the loss between steps.")
-    work, places, count = workspace(layout, examples), np.sort(layout.places), len(examples.order)
-    model, evidence = linearised(layout, examples, work), _Evidence(layout, examples, recipe.prior or "single")
-    epochs, tolerance = recipe.epochs or recipe.steps or 100, 1e-9 if recipe.tolerance is None else recipe.tolerance
-
-    def summed_loss(flat: Floats) -> float:
-        weights[places] = flat
-        return count * mean_loss(layout.plan, weights, examples, work, False)
-
-    flat = best = weights[places]
-    loss, damping = summed_loss(flat), 0.01 * count
-    if not math.isfinite(loss):
+    search, count, prior = _Search(layout, weights, examples), len(examples.order), recipe.prior or "single"
+    if not math.isfinite(search.loss):
         raise InputError("The loss overflows. Scale inputs and targets to about 1.")
-    curve, held_curve, best_epoch, stopped = [], [], 0, "epochs"
-    for epoch in range(epochs):
-        gradient = model.move_to(weights)
-        due = recipe.prior != "none" and epoch >= _SETTLE and (epoch - _SETTLE) % _EVERY == 0
-        if due and (determined := model.determined(evidence.decay)) is not None:
-            evidence.update(determined, flat, loss)
-        pull = evidence.decay * flat
-        gradient, before, growth = gradient + pull, loss + 0.5 * (pull @ flat), 2.0
-        moved = False
-        while not moved and growth < 2**12 and np.linalg.norm(gradient) >= tolerance * count:
-            step = model.step(evidence.decay + damping, pull)
-            if step is not None:
-                trial = flat + step
-                trial_loss = summed_loss(trial)
-                gain = before - trial_loss - 0.5 * (evidence.decay @ trial**2)
-                moved = gain > 0
-            if moved:  # Nielsen's rule: the better the model foretold the gain, the less damping.
-                foretold = max(0.5 * (step @ (damping * step - gradient)), gain)
-                flat, loss = trial, trial_loss
-                damping = max(damping * max(1 / 3, 1 - (2 * gain / foretold - 1) ** 3), 1e-20)
-            else:
-                damping, growth = damping * growth, 2 * growth
-        weights[places] = flat
-        curve.append(loss / count)
+    evidence, epochs = _Evidence(layout, examples, prior), recipe.epochs or recipe.steps or EPOCHS
+    tolerance = 1e-9 if recipe.tolerance is None else recipe.tolerance
+    curve, held_curve, best, best_epoch, stopped = [], [], search.weights, 0, ""
+    while not stopped:
+        epoch, gradient = len(curve), search.model.move_to(search.place(search.weights))
+        due = prior != "none" and epoch >= _SETTLE and (epoch - _SETTLE) % _EVERY == 0
+        if due and (determined := search.model.determined(evidence.decay)) is not None:
+            evidence.update(determined, search.weights, search.loss)
+        gradient = gradient + evidence.decay * search.weights
+        moved = np.linalg.norm(gradient) >= tolerance * count and search.advance(gradient, evidence.decay)
+        curve.append(search.loss / count)
         if len(held.order):
-            held_curve.append(mean_loss(layout.plan, weights, held, work, False))
+            held_curve.append(search.mean_loss(search.weights, held))
         if not held_curve or held_curve[-1] <= held_curve[best_epoch]:
-            best, best_epoch = flat, epoch
-        if not moved and (due or recipe.prior == "none"):
+            best, best_epoch = search.weights, epoch
+        if not moved and (due or prior == "none"):
             stopped = "gradient"
-        elif not moved:
-            damping = 0.01 * count
-        if epoch - best_epoch >= (recipe.patience or 20):
+        elif epoch - best_epoch >= (recipe.patience or PATIENCE):
             stopped = "validation"
+        elif len(curve) == epochs:
+            stopped = "epochs"
         if progress is not None:
-            progress((epoch + 1) / epochs if stopped == "epochs" else 1.0)
-        if stopped != "epochs":
-            break
-    weights[places] = best
+            progress(1.0 if stopped else len(curve) / epochs)
+    search.place(best)
     noise = math.sqrt(evidence.variance(count * curve[best_epoch])) if examples.loss == SQUARED else None
     held_losses = np.array(held_curve) if held_curve else None
     return Training(np.array(curve), held_losses, stopped, best_epoch, noise, evidence.effective_weights)

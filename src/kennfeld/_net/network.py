@@ -12,6 +12,7 @@ from kennfeld._errors import InputError
 from kennfeld._net.activation import Activation
 from kennfeld._net.checks import as_finite, as_matrix, check_amount, check_choice, check_count
 from kennfeld._net.examples import as_examples, as_held, check_differentiable, workspace
+from kennfeld._net.initial import initialise
 from kennfeld._net.kernels import losses, passes
 from kennfeld._net.layout import Layout, layout_of, zeros
 from kennfeld._net.marquardt import marquardt
@@ -76,16 +77,15 @@ class Network:
         seed: int | np.random.SeedSequence | None = 0,
         dtype: DTypeLike = "float32",
     ) -> None:
-        if np.ndim(sizes) != 1:
+        if not isinstance(sizes, Sequence | np.ndarray):
             raise InputError(f"sizes must be a list such as [8, 64, 1], but is {sizes!r}.")
         self._layout = _checked_layout(tuple(sizes), _per_layer(len(sizes) - 1, activation, output), dtype)
         self._weights = zeros((self._layout.size,), self.dtype)
-        self._random = np.random.default_rng(seed)
-        for index, matrix in enumerate(self.layers):
-            hidden = index < len(self.sizes) - 2
-            matrix[:] = self._random.uniform(-1, 1, matrix.shape) / np.sqrt(matrix.shape[1] - 1)
-            matrix[:, 0] *= hidden
-            matrix[:, 1:] *= np.sqrt(3) if hidden else 1  # A hidden unit's sum varies as much as one input.
+        try:
+            self._random = np.random.default_rng(seed)
+        except (TypeError, ValueError):
+            raise InputError(f"seed must be a whole number from 0 up, but is {seed!r}.") from None
+        initialise(self.layers, self.activations, self._random)
 
     @property
     def sizes(self) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """Training by gradient descent, and the record that every method returns."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,12 +11,14 @@ from kennfeld._errors import InputError
 from kennfeld._net.checks import check_amount, check_choice, check_count
 from kennfeld._net.examples import workspace
 from kennfeld._net.kernels import descent
-from kennfeld._net.kernels.losses import Examples
+from kennfeld._net.kernels.losses import CROSS_ENTROPY, Examples, mean_loss
 from kennfeld._net.layout import Layout, zeros
 from kennfeld._types import Floats
 
+EPOCHS, PATIENCE = 100, 20
 MOST_EPOCHS = 10_000_000
-REPORT_SECONDS = 0.05
+_REPORT_SECONDS = 0.05
+_WORSE = 3  # Training has diverged if it ends this many times worse than both its start and no learning at all.
 _RATES = {"adam": 1e-3, "online": 0.01, "batch": 0.1}
 
 
@@ -86,7 +89,8 @@ def descend(
     progress: Callable[[float], None] | None,
 ) -> Training:
     """Train `weights` in place. The compiled loop returns now and then, for progress reports and Ctrl-C."""
-    runs, epochs = _start(examples, recipe)
+    trivial, initial = _trivial_loss(examples), weights.copy()
+    runs, epochs = _start(examples, recipe, trivial)
     run, work, curves = runs[0], workspace(layout, examples, random), np.empty((epochs, 2))
     moments = zeros((2, layout.size), layout.dtype)
     best = zeros((layout.size if len(held.order) else 0,), layout.dtype)
@@ -94,27 +98,39 @@ def descend(
     while not run["stop"]:
         started = time.perf_counter()
         descent.descend(layout.plan, weights, examples, held, work, moments, best, curves, runs, stride)
-        stride = max(1, int(stride * min(8, REPORT_SECONDS / (time.perf_counter() - started + 1e-6))))
+        stride = max(1, int(stride * min(8, _REPORT_SECONDS / (time.perf_counter() - started + 1e-6))))
         if progress is not None:
             progress(1.0 if run["stop"] else float(run["step"] / run["steps"]))
-    if run["stop"] == descent.DIVERGED or not np.isfinite(weights).all():
+    curves, stopped = curves[: run["epoch"]], descent.STOPS[run["stop"]]
+    if len(best):
+        weights[:] = best
+    if stopped != "diverged" and curves[-1, 0] > _WORSE * trivial:  # A bounded loss diverges without growing for ever.
+        before, after = (mean_loss(layout.plan, each, examples, work, False) for each in (initial, weights))
+        stopped = stopped if after <= _WORSE * max(before, trivial) else "diverged"
+    if stopped == "diverged" or not np.isfinite(weights).all():
         raise InputError(
             f"Training diverged in epoch {run['epoch']}: the learning rate {run['rate']:g} is too large for these "
             "data. Try a tenth of it, and scale inputs and targets to about 1. The weights are unchanged."
         )
-    curves, stopped = curves[: run["epoch"]], descent.STOPS[run["stop"]]
     if not len(best):
         return Training(curves[:, 0].copy(), None, stopped, len(curves) - 1)
-    weights[:] = best
     return Training(curves[:, 0].copy(), curves[:, 1].copy(), stopped, int(run["best_epoch"]))
 
 
-def _start(examples: Examples, recipe: Recipe) -> tuple[np.ndarray, int]:
+def _trivial_loss(examples: Examples) -> float:
+    """At least the loss of a net that has learnt nothing."""
+    outputs = examples.y.shape[1]
+    if examples.loss == CROSS_ENTROPY:
+        return 1 + math.log(outputs)
+    return outputs * max(1.0, float(np.square(examples.y[examples.order], dtype=float).mean()))
+
+
+def _start(examples: Examples, recipe: Recipe, trivial: float) -> tuple[np.ndarray, int]:
     """The record of a run that is about to begin, and the most epochs that it can take."""
     count, method = len(examples.order), recipe.method
     batch = min(count, {"online": 1, "batch": count}.get(method, recipe.batch_size or 64))
     per_epoch = -(-count // batch)
-    steps = recipe.steps or (recipe.epochs or 100) * per_epoch
+    steps = recipe.steps or (recipe.epochs or EPOCHS) * per_epoch
     epochs = -(-steps // per_epoch)
     check_count(epochs, "The number of epochs that these steps take", MOST_EPOCHS)
     runs = np.zeros(1, descent.RUN)
@@ -123,7 +139,7 @@ def _start(examples: Examples, recipe: Recipe) -> tuple[np.ndarray, int]:
     run["shuffle"] = recipe.shuffle and batch < count
     run["rate"], run["weight_decay"] = recipe.learning_rate or _RATES[method], recipe.weight_decay
     run["warm_up"] = max(1, steps // 20) if recipe.schedule == "cosine" else 0
-    run["patience"] = recipe.patience or 20
+    run["patience"] = recipe.patience or PATIENCE
     run["tolerance"] = (1e-7 if method == "batch" else 0) if recipe.tolerance is None else recipe.tolerance
-    run["ceiling"] = 1e4 * examples.y.shape[1] * max(1.0, float(np.abs(examples.y[examples.order]).max())) ** 2
+    run["ceiling"] = 1e6 * trivial
     return runs, epochs

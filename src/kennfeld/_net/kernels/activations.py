@@ -1,5 +1,6 @@
 """Each activation and its slope, a vector at a time."""
 
+import math
 from typing import Any
 
 from kennfeld._net.kernels.jit import routine
@@ -79,5 +80,5 @@ def activate(layer: Any, values: Any, slopes: Any, rows: int) -> None:
     else:
         for i in every:
             x = load(values, i)
-            store(values, i, if_less(x, position, 0.0, if_less(-1.0, _clamp(x) + 2 * _FLAT, 1.0, x)))  # NaN stays.
+            store(values, i, if_less(x, position, 0.0, if_less(-math.inf, x, 1.0, x)))  # NaN stays.
             store(slopes, i, 0.0)

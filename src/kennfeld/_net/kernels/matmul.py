@@ -4,6 +4,7 @@ It packs nothing and starts no threads, which suits small matrices. Each entry i
 order whichever tile it falls into, so a row's result does not depend on the other rows.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ SET = np.int64(0)  # C = A B
 ADD = np.int64(1)  # C += A B
 SCALE = np.int64(2)  # C *= A B, entry by entry
 BIASED = np.int64(3)  # C = A B + the row that precedes B
+RECTIFIED = np.int64(4)  # The same, with negative entries set to 0
+GATED = np.int64(5)  # C = A B where the matrix that precedes C is positive, and 0 elsewhere
 ZERO, ONE = np.int64(0), np.int64(1)
 
 
@@ -31,22 +34,24 @@ def _tile(height: int, vectors: int) -> Any:
         vector = Vector(job[1].dtype)
 
         def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            mode, c, c_pitch, a, a_pitch, a_step, b, b_pitch, depth = cgutils.unpack_tuple(builder, args[0])
+            mode, c, c_pitch, a, a_pitch, a_step, b, b_pitch, depth, back = cgutils.unpack_tuple(builder, args[0])
 
             def move(pointer: Any, pitch: Any, down: Any, right: int = 0) -> Any:
                 down = INT64(down) if isinstance(down, int) else down
                 return builder.gep(builder.gep(pointer, [builder.mul(down, pitch)]), [INT64(right * vector.lanes)])
 
-            def when(wanted: np.int64) -> Any:
-                return builder.if_then(builder.icmp_signed("==", mode, INT64(int(wanted))))
+            def when(*wanted: np.int64) -> Any:
+                matches = (builder.icmp_signed("==", mode, INT64(int(each))) for each in wanted)
+                return builder.if_then(reduce(builder.or_, matches))
 
             a, b = move(a, a_pitch, args[1]), builder.gep(b, [args[2]])
             c = builder.gep(move(c, c_pitch, args[1]), [args[2]])
-            sums = {cell: cgutils.alloca_once_value(builder, vector.llvm(0.0)) for cell in cells}
+            zero = vector.llvm(0.0)
+            sums = {cell: cgutils.alloca_once_value(builder, zero) for cell in cells}
             with when(ADD):
                 for cell in cells:
                     builder.store(vector.read(builder, move(c, c_pitch, *cell)), sums[cell])
-            with when(BIASED):
+            with when(BIASED, RECTIFIED):
                 for i, j in cells:
                     builder.store(vector.read(builder, move(b, b_pitch, -1, j)), sums[i, j])
             with cgutils.for_range(builder, depth) as loop:
@@ -60,6 +65,15 @@ def _tile(height: int, vectors: int) -> Any:
                 for cell in cells:
                     former = vector.read(builder, move(c, c_pitch, *cell))
                     builder.store(builder.fmul(former, builder.load(sums[cell])), sums[cell])
+            with when(RECTIFIED):
+                for cell in cells:
+                    total = builder.load(sums[cell])
+                    builder.store(builder.select(builder.fcmp_ordered("<", total, zero), zero, total), sums[cell])
+            with when(GATED):
+                for cell in cells:
+                    gate = vector.read(builder, move(builder.gep(c, [back]), c_pitch, *cell))
+                    opened = builder.fcmp_unordered(">", gate, zero)
+                    builder.store(builder.select(opened, builder.load(sums[cell]), zero), sums[cell])
             for cell in cells:
                 vector.write(builder, move(c, c_pitch, *cell), builder.load(sums[cell]))
 
@@ -90,7 +104,7 @@ def matmul(
 
     A pitch is the distance between rows. A also has a step between columns, so it may be a transpose.
     """
-    job = (mode, c, c_pitch, a, a_pitch, a_step, b, b_pitch, depth)
+    job = (mode, c, c_pitch, a, a_pitch, a_step, b, b_pitch, depth, -rows * c_pitch)
     n = lanes(c)
     tiled = rows - rows % 2 if rows >= 4 else 0  # Any even number from 4 is a sum of sixes and fours.
     column = 0

@@ -7,9 +7,9 @@ pass turns the slopes into sensitivities in place. A rollout through time keeps 
 
 from typing import Any
 
-from kennfeld._net.kernels.activations import SOFTMAX, activate
+from kennfeld._net.kernels.activations import RELU, SOFTMAX, activate
 from kennfeld._net.kernels.jit import kernel, routine
-from kennfeld._net.kernels.matmul import BIASED, ONE, SCALE, SET, ZERO, matmul, transpose
+from kennfeld._net.kernels.matmul import BIASED, GATED, ONE, RECTIFIED, SCALE, SET, ZERO, matmul, transpose
 from kennfeld._net.kernels.vectors import aligned, at, keep_first, lanes, load, store
 
 
@@ -45,8 +45,10 @@ def forward(plan: Any, weights: Any, tape: Any, rows: int) -> None:
         x, _ = inputs_of(layer, tape, rows)
         y, slopes = outputs_of(layer, tape, rows)
         w, pitch = at(weights, layer.weights + layer.pitch), layer.pitch
-        matmul(BIASED, y, pitch, x, layer.input_pitch, ONE, w, pitch, rows, layer.inputs, layer.units)
-        activate(layer, y, slopes, rows)
+        mode = RECTIFIED if layer.kind == RELU and not layer.last else BIASED  # A hidden ReLU's value tells its slope.
+        matmul(mode, y, pitch, x, layer.input_pitch, ONE, w, pitch, rows, layer.inputs, layer.units)
+        if mode == BIASED:
+            activate(layer, y, slopes, rows)
 
 
 @routine
@@ -80,9 +82,8 @@ def backward(plan: Any, mirrored: Any, tape: Any, rows: int, first: int) -> None
         _, below = inputs_of(layer, tape, rows)
         _, above = outputs_of(layer, tape, rows)
         w, pitch = at(mirrored, layer.mirror), layer.input_pitch
-        matmul(
-            SCALE if index else SET, below, pitch, above, layer.pitch, ONE, w, pitch, rows, layer.units, layer.inputs
-        )
+        mode = SET if index == 0 else GATED if plan[index - 1].kind == RELU else SCALE
+        matmul(mode, below, pitch, above, layer.pitch, ONE, w, pitch, rows, layer.units, layer.inputs)
 
 
 @routine
