@@ -158,8 +158,7 @@ class Expression:
             raise InputError(f"Cannot test {self.text!r}: text is compared only with ==, != or in.")
         left, right = (self._label(*side) for side in zip(self.operands, (left, right), strict=True))
         present = np.not_equal(left, None) & np.not_equal(right, None)  # type: ignore[call-overload]
-        if any(side.op == "number" and side.text.isalpha() for side in self.operands):  # true or false
-            left, right = (np.char.lower(side.astype(str)) for side in (left, right))
+        left, right = (np.char.lower(np.char.strip(side.astype(str))) for side in (left, right))
         return _COMPARE[self.op](left, right) & present
 
     def _label(self, operand: "Expression", value: np.ndarray) -> np.ndarray:
