@@ -118,7 +118,7 @@ class Column:
 
     def _from_text(self, text: pl.Series, decimal: str | None) -> Floats:
         marks = numbers.marks(text, self.unit)
-        decimal = marks.pop() if len(marks) == 1 else decimal
+        decimal = marks.pop() if marks == {","} or (decimal and len(marks) == 1) else decimal
         values = numbers.to_numbers(text, decimal or ".", self.unit)
         if decimal is None:
             values = values.set(numbers.doubtful(text, self.unit) & text.str.contains(",").fill_null(False), None)

@@ -12,6 +12,7 @@ import polars as pl
 
 from kennfeld._errors import InputError
 from kennfeld._table.reading.files import Source, from_frame, read_parts
+from kennfeld._table.reading.numbers import spelt
 from kennfeld._table.table import Expected, Reading, Table
 
 
@@ -137,7 +138,7 @@ def _series(name: str, values: Any) -> pl.Series:
     cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
     kinds = {type(cell) for cell in cells} - {type(None)}
     if kinds & {list, tuple, dict, set, np.ndarray, complex}:
-        return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+        return pl.Series(name, [None if cell is None else spelt(cell) for cell in cells], dtype=pl.String)
     try:
         if len(kinds) < 2 or kinds <= {int, float, bool}:
             series = pl.Series(name, cells, dtype=pl.Float64 if float in kinds else None, strict=len(kinds) < 2)
@@ -145,4 +146,4 @@ def _series(name: str, values: Any) -> pl.Series:
                 return series
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         pass  # Such as integers beyond 128 bits, which read well as text.
-    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    return pl.Series(name, [None if cell is None else spelt(cell) for cell in cells], dtype=pl.String)

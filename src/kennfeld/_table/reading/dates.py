@@ -78,9 +78,14 @@ def is_clock(name: str, cells: list[str]) -> bool:
     if len(found) < 0.9 * len(cells) or max(int(match["h"]) for match in found) > 24:
         return False
     if found[0]["c"] == ".":  # 18.00.00, as opposed to the date 18.03.04.
-        return bool(CLOCK_NAME.search(words(name))) and any(match[0][-5:-3] == "00" for match in found)
+        return bool(CLOCK_NAME.search(words(name))) and any(_is_no_date(match[0]) for match in found)
     padded = all(len(match["h"]) == 2 for match in found) and any(match["h"][0] == "0" for match in found)
     return bool(CLOCK_NAME.search(words(name)) or found[0]["s"] or found[0]["p"] or padded or len(set(cells)) > 12)
+
+
+def _is_no_date(dotted: str) -> bool:
+    _, minute, second, *_ = map(int, re.findall(r"\d+", dotted))
+    return not 1 <= minute <= 12 or second == 0
 
 
 def is_time_of_day(name: str) -> bool:

@@ -16,8 +16,9 @@ from kennfeld._errors import InputError
 from kennfeld._table import limits
 from kennfeld._table.names import squeeze
 from kennfeld._table.reading.cells import Cells, Sheet
-from kennfeld._table.reading.layout import HEAD_ROWS, Layout, Row, find_layout
-from kennfeld._table.reading.vocabulary import is_absent, is_value
+from kennfeld._table.reading.header import HEAD_ROWS, Row
+from kennfeld._table.reading.layout import Layout, find_layout
+from kennfeld._table.reading.vocabulary import is_absent, is_moment, is_value
 from kennfeld._table.table import DELIMITERS, Expected, Reading
 
 BLOCK_BYTES = 8 << 20
@@ -65,11 +66,42 @@ def _encoding(file: IO[bytes], legacy: str) -> str:
 
 
 def _delimiter(lines: list[str]) -> str:
-    from clevercsv import Sniffer
+    """The mark that leaves most digits in cells that are complete numbers or dates.
 
-    sample = "\n".join([line for line in lines if line.strip()][-30:])
-    dialect = Sniffer().sniff(sample, delimiters=list(DELIMITERS.values()))
-    return (dialect and dialect.delimiter) or ","
+    A general sniffer goes by row lengths, and so splits at decimal commas and at the space in a timestamp.
+    """
+    filled = [line.strip(" ")[:1000] for line in lines if line.strip()]
+    if _is_one_column([line.strip('"') for line in filled]):
+        return ";"  # Any mark but the comma, which is part of the numbers.
+    shares, splits = {}, {}
+    for mark in ",\t;| ":
+        rows = [next(_records([line], mark, 1, strict=False)) for line in filled[-20:]]
+        shares[mark] = np.array([_share_in_values(row) if len(row.cells) > 1 else 0 for row in rows])
+        splits[mark] = sum(len(row.cells) > 1 for row in rows)
+    spaces = shares.pop(" ")
+    best = max(shares, key=lambda mark: (round(shares[mark].sum(), 3), splits[mark]))
+    ours = shares[best]  # Titles hold spaces too, so spaces must do better on the same lines, or on far more.
+    both = (ours > 0) & (spaces > 0)
+    better = (
+        spaces[both].sum() > ours[both].sum() + 1e-9 and spaces.sum() >= ours.sum() - 1
+    ) or spaces.sum() > 2 * ours.sum() + 2
+    return " " if better or (spaces.any() and not ours.any() and splits[best] < len(ours) / 2) else best
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    if not lines or not is_value(lines[-1]):
+        return False
+    start = next(i for i, line in enumerate(lines) if is_value(line))
+    alone = (
+        is_moment(line) or is_absent(line) or (is_value(line) and not re.search("[ \t]", line))
+        for line in lines[start:]
+    )
+    return start > 0 and "," not in lines[start - 1] and sum(alone) > 0.8 * (len(lines) - start)
+
+
+def _share_in_values(row: Row) -> float:
+    digits = [sum(map(str.isdigit, cell)) for cell in row.cells]
+    return sum(digits[i] for i in row.values) / max(sum(digits), 1)
 
 
 def _blocks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
@@ -181,7 +213,7 @@ def _split_regular(
     block: bytes, delimiter: str, width: int, plain: set[int], mark: str | None, line: int
 ) -> Cells | None:
     quotes = b'"' in block
-    if not block or (quotes and (delimiter == " " or f'{delimiter} "'.encode() in block)):
+    if not block or (quotes and (delimiter == " " or f'{delimiter} "'.encode() in block or block.count(b'"') % 2)):
         return None
     if delimiter == " ":
         block = b"\n".join([b" ".join(row.split()) for row in block.split(b"\n")])
@@ -196,7 +228,7 @@ def _split_regular(
                 decimal_comma=mark == ",",
                 missing_columns="insert",
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             continue
         texts = frame.select(pl.col(pl.String))
         # Polars takes a point for a decimal mark even among decimal commas, so each point must be in a text cell.

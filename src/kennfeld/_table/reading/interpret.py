@@ -26,6 +26,7 @@ class Interpreter:
         self.reading = options
         self.expected = expected
         self.in_memory = in_memory
+        self.marks: set[str] = set()
         self.units: dict[str, str] = {}
         self.notes: list[str] = []
         self.aliases: dict[str, str] = {}
@@ -110,14 +111,16 @@ class Interpreter:
 
     def _numbers(self, text: pl.Series, lines: Ints, unit: str, final: bool) -> pl.Series | None:
         marks = numbers.marks(text, unit)
-        decimal = next(iter(marks)) if len(marks) == 1 else None if marks else self.reading.decimal
+        self.marks |= marks | {self.reading.decimal or ""} - {""}
+        proven = marks or (self.marks if final else set())
+        decimal = self.options.decimal or (next(iter(proven)) if len(proven) == 1 else None)
         if decimal and self.reading.decimal is None:
             self.reading = replace(self.reading, decimal=decimal)
         if decimal is None and (doubts := numbers.doubtful(text, unit).arg_true()).len():
             if not final:
                 return None
             cell = text[doubts[0]].strip()
-            decimal = self.options.decimal or (None if marks else self._usual_decimal(text.gather(doubts)))
+            decimal = None if marks else self._usual_decimal(text.gather(doubts))
             if decimal is None and self.expected and not self._among(self.expected.numbers, [text.name]):
                 return text
             if decimal is None:
@@ -125,7 +128,7 @@ class Interpreter:
                     f"{cell!r} in column {text.name!r}, line {lines[doubts[0]]}, is ambiguous: its mark may be for "
                     "decimals or thousands. Name the decimal mark with decimal='.' or ',' (--decimal)."
                 )
-        values = numbers.to_numbers(text, self.options.decimal or decimal or ".", unit)
+        values = numbers.to_numbers(text, decimal or ".", unit)
         if values.null_count() > text.null_count() and not numbers.are_measurements(
             text.str.strip_chars().replace("", None), values
         ):

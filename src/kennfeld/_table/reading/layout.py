@@ -1,40 +1,17 @@
-"""Where the table is among the first rows of a file: titles, names, units, and the first row of data."""
+"""Which columns a file has and what they are called, from its first rows."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 
 from kennfeld._errors import InputError
 from kennfeld._table import limits
 from kennfeld._table.names import squeeze, tidy, unused
 from kennfeld._table.phrases import count, quoted, spans
-from kennfeld._table.reading.vocabulary import is_absent, is_moment, is_unit, is_value, unit_in
+from kennfeld._table.reading.header import Row, find_header
+from kennfeld._table.reading.vocabulary import is_moment, unit_in
 from kennfeld._table.table import Expected, Reading
-
-HEAD_ROWS = 300
-
-
-@dataclass(frozen=True)
-class Row:
-    line: int
-    cells: list[str]
-
-    @cached_property
-    def filled(self) -> set[int]:
-        return {i for i, cell in enumerate(self.cells) if cell}
-
-    @cached_property
-    def values(self) -> set[int]:
-        return {i for i in self.filled if is_value(self.cells[i])}
-
-    @cached_property
-    def words(self) -> set[int]:
-        return {i for i in self.filled - self.values if not is_absent(self.cells[i])}
-
-    def at(self, position: int) -> str:
-        return self.cells[position] if position < len(self.cells) else ""
 
 
 @dataclass(frozen=True)
@@ -59,25 +36,15 @@ def find_layout(head: list[Row], reading: Reading, expected: Expected | None, de
     if not rows:
         raise InputError("The file is empty.")
     limits.check_columns(max(max(row.filled) + 1 for row in rows))
-    spread = rows[:: len(rows) // 40 + 1] + rows[-2:]
-    typical = max(reversed(spread), key=lambda row: len(row.values))
-    header = _given_header(rows, reading, expected)
-    if header is None:
-        start = _first_data(rows, typical)
-        header = None if reading.header == 0 else _best_header(rows[:start], typical, delimiter)
-    else:
-        start = rows.index(header) + 1
-    below = rows[rows.index(header) + 1 :] if header else []
-    unit_rows = (
-        [row for row in below[: max(start - rows.index(header), 1)] if _is_units(row, typical)] if header else []
-    )
-    start = max([start, *(rows.index(row) + 1 for row in unit_rows)])
+    header, unit_rows, start = find_header(rows, reading, expected, delimiter)
     body = rows[start:]
 
     width = max((len(row.cells) for row in body), default=0)
     cells = _header_cells(header, body, delimiter) if header else [""] * width
     above = rows[rows.index(header) - 1] if header and header is not rows[0] else None
     cells = _with_groups(cells, above) if above and header and above.line == header.line - 1 else cells
+    if not cells:
+        raise InputError("The file holds no table: neither a row of names nor rows of values.")
     positions = _choose_table(cells, body, reading, expected)
     names, notes = _name(cells, positions)
     skipped = [row.line for row in rows[:start] if row is not header and row not in unit_rows[:1]]
@@ -100,92 +67,11 @@ def find_layout(head: list[Row], reading: Reading, expected: Expected | None, de
     )
 
 
-def _given_header(rows: list[Row], reading: Reading, expected: Expected | None) -> Row | None:
-    """The row that the user named, or, if the history's had to be named, the one with the model's columns."""
-    if reading.header:
-        found = next((row for row in rows if row.line == reading.header), None)
-        if found is None:
-            raise InputError(f"header is {reading.header}, but that line is empty or beyond the first {HEAD_ROWS}.")
-        return found
-    if expected is None or expected.reading.header is None or reading.header == 0:
-        return None
-    wanted = {squeeze(name) for name in expected.numbers + expected.categories}
-    return max(
-        (row for row in rows if wanted & set(map(squeeze, row.cells))), key=lambda row: len(row.filled), default=None
-    )
-
-
-def _first_data(rows: list[Row], typical: Row) -> int:
-    """The index of the first row that is built like the `typical` row, which is the one richest in values."""
-    columns = typical.values
-    if not columns:  # Text only: the names are in the first of the fullest rows.
-        return 1 + max(range(len(rows)), key=lambda i: (len(rows[i].filled), -i))
-
-    def is_data(row: Row) -> bool:
-        remark = row.cells[0].endswith(":") or (row.cells[0].startswith("#") and 0 in row.words & columns)
-        return len(row.values & columns) > len(row.words & columns) and not remark
-
-    start, fullest = 0, 0
-    for i, row in enumerate(rows):  # Export details may look like data, but then a fuller row of names follows.
-        if is_data(row) and len(row.filled) >= len(typical.filled):
-            break
-        if not is_data(row) and len(row.filled) > fullest:
-            start = i
-        fullest = max(fullest, len(row.filled))
-    first = next((i for i in range(start, len(rows)) if is_data(rows[i])), len(rows))
-    body = rows[first + 1 :]
-    named = any(2 * len(row.filled) > len(typical.filled) for row in rows[:first])
-    if not named and body and _is_numbered_header(rows[first], body):
-        return first + 1
-    levels = {(i, row.at(i)) for row in rows[first:] for i in typical.words}
-    while first > start + 1 and _is_data_without_values(rows[first - 1], columns, levels):
-        first -= 1
-    return first
-
-
-def _is_data_without_values(row: Row, columns: set[int], levels: set[tuple[int, str]]) -> bool:
-    known_level = any((i, row.cells[i]) in levels for i in row.words - columns)
-    return known_level or not row.words & columns
-
-
-def _is_numbered_header(row: Row, body: list[Row]) -> bool:
-    """Names may be numbers, such as wavelengths. Then the others are words over values, or all count upwards."""
-    sample = body[:30]
-    if any(all(i in other.values for other in sample) for i in row.words):
-        return True
-    numbers = [row.cells[i] for i in sorted(row.values)]
-    if len(numbers) < 3 or not all(cell.isdecimal() for cell in numbers):
-        return False
-    fractions = sum(not other.at(i).isdecimal() for other in sample for i in row.values)
-    return fractions > 0.8 * len(sample) * len(numbers) and all(int(a) < int(b) for a, b in pairwise(numbers))
-
-
-def _best_header(above: list[Row], typical: Row, delimiter: str | None) -> Row | None:
-    """Of the rows above the data, the last of those that name most columns."""
-    best, most = None, len(typical.filled) + 1 if len(typical.filled) > 2 else 2 * len(typical.filled)
-    for i, row in enumerate(above):
-        units = best is not None and above[i - 1].line == row.line - 1 and _is_units(row, typical)
-        prose = delimiter == " " and len(row.cells) > len(typical.cells) + 1
-        naming = row.filled & typical.filled
-        score = len(naming) + len({row.cells[position] for position in naming})
-        if best is None and naming and len(row.cells) == len(typical.cells) == 2 and not row.cells[0]:
-            score = most  # A pandas index and one column.
-        if score >= most and not units and not prose:
-            best, most = row, score
-    return best
-
-
-def _is_units(row: Row, typical: Row) -> bool:
-    cells = [row.cells[i] for i in row.filled & typical.values if row.cells[i] not in ("-", "1")]
-    units = sum(is_unit(cell) or cell[0] + cell[-1] in ("[]", "()") for cell in cells if not is_value(cell))
-    return units > 0 and 3 * units >= len(cells) and not any(map(is_value, cells))
-
-
 def _header_cells(header: Row, body: list[Row], delimiter: str | None) -> list[str]:
     """One name for each column, where the header is written differently from the rows under it."""
     cells = [tidy(cell) for cell in header.cells]
     width = Counter(max(row.filled) + 1 for row in body).most_common(1)[0][0] if body else len(cells)
-    if cells[0] in ("#", "%") and len(cells) == width + 1:
+    if cells[0] in ("#", "%") and len(cells) == width + 1 and delimiter in (" ", "\t") and header.cells[-1]:
         cells = cells[1:]
     cells[0] = (
         cells[0].removeprefix("# ") if cells[0].startswith("# ") and not cells[0].startswith("# of") else cells[0]

@@ -74,7 +74,7 @@ def are_measurements(text: pl.Series, values: pl.Series) -> bool:
     if numbers.is_empty():
         return False
     whole = numbers.str.contains("^[0-9]+$").all()
-    if whole and numbers.str.contains("^0[0-9]|^[0-9]{19}").any():
+    if whole and numbers.str.contains("^0[0-9]|^[0-9]{20}|^9[0-9]{18}").any():
         return False
     unread = text.filter(values.is_null()).drop_nulls()
     others = unread.filter(~absent(unread))
@@ -84,6 +84,17 @@ def are_measurements(text: pl.Series, values: pl.Series) -> bool:
     if whole and distinct <= 12:  # Such as the steel grades 304, 316 and 316L.
         return len(others) <= 0.25 * len(numbers) and not others.str.contains("^[^<>]*[0-9]").any()
     return len(numbers) >= len(others) or distinct > 3 * others.n_unique()
+
+
+def spelt(cell: object) -> str:
+    """A typed cell as text, for a column that also holds text. A number gets a spelling with only one reading.
+
+    >>> spelt(12.0), spelt(1.234)
+    ('12', '1.2340')
+    """
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    return f"{cell}0" if isinstance(cell, float) and re.match(_DOUBTFUL, str(cell)) else str(cell)
 
 
 def narrowed(values: pl.Series) -> pl.Series:

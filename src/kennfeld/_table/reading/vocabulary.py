@@ -36,11 +36,14 @@ _SYNONYMS = dict.fromkeys(("hr", "hrs", "hour", "hours"), "h") | dict.fromkeys((
 _SYNONYMS |= {"sec": "s", "pct": "%", "percent": "%", "lbs": "lb", "ton": "t", "tons": "t", "upm": "rpm", "eur": "€"}
 _ABSENT = re.compile(f"{FAULT[4:]}|{BLANK[4:]}", re.IGNORECASE)
 _VALUE = re.compile(
-    r"[(+\-−]?[€$£]? ?[.,]?\d[\d.,'’\s]*(?:[eEdD][+-]?\d+)?[)-]?(?P<unit>\D.{0,9})?|[+-]?(?i:inf(?:inity)?)"
+    r"[(+\-−]?[€$£]? ?(?:(?:\d{1,3}(?:[.,'’\s]\d{3})+|\d+)(?:[.,]\d+|\.)?|[.,]\d+)(?:[eEdD][+-]?\d+)?[)-]?"
+    r"(?P<unit>\D.{0,9})?|[+-]?(?i:inf(?:inity)?)"
 )
+_CLOCK = r"\d\d?[:.h]\d\d?(?:[:.]\d\d?(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|Uhr|[A-Z]{3,4}|[+-]\d\d:?(?:\d\d)?))?"
 _MOMENT = re.compile(
-    r"(?:[^\W\d]{2,9}\.?,? )?(?:\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4}|\d{1,2}\.?[ /-]?[^\W\d]{3,9}\.?[ /-]?\d{2,4}"
-    r"|[^\W\d]{3,9}\.? \d{1,2},? \d{4}|\d{8}T\d{4,6})(?:[ T,_:].{0,40})?|\d{1,2}:\d\d.{0,16}"
+    r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*\.?,? )?(?:\d{1,4}([./-]|\. )\d\d?\1\d{1,4}"
+    r"|\d\d?\.?[ /-]?[^\W\d]{3,9}\.?[ /-]?\d{2,4}|[^\W\d]{3,9}\.? \d\d?,? \d{4})"
+    rf"(?:(?:,?\s+|[T_:]){_CLOCK})?|\d{{8}}[T _]\d\d:?\d\d:?\d\dZ?|(?=\d\d?:){_CLOCK}"
 )
 
 
@@ -49,7 +52,7 @@ def is_absent(cell: str) -> bool:
 
 
 def is_moment(cell: str) -> bool:
-    return bool(_MOMENT.fullmatch(cell))
+    return bool(_MOMENT.fullmatch(cell.replace("\u202f", " ")))
 
 
 def is_value(cell: str) -> bool:

@@ -3,7 +3,6 @@
 import datetime as dt
 import io
 import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,7 +18,9 @@ from kennfeld._table import limits
 from kennfeld._table.names import match
 from kennfeld._table.phrases import quoted
 from kennfeld._table.reading.cells import Cells, Sheet
-from kennfeld._table.reading.layout import HEAD_ROWS, Row, find_layout
+from kennfeld._table.reading.header import HEAD_ROWS, Row
+from kennfeld._table.reading.layout import find_layout
+from kennfeld._table.reading.numbers import spelt
 from kennfeld._table.table import Expected, Reading
 
 Grid = list[list[Any]]
@@ -51,12 +52,12 @@ def open_workbook(file: IO[bytes], signature: bytes, reading: Reading, expected:
 def _sheets(file: IO[bytes]) -> tuple[dict[str, Callable[[], Grid]], set[str]]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # About the default for merged cells, which we want.
-        book = CalamineWorkbook.from_filelike(file)
+    mergeable = b"opendocument" not in file.read(100)
+    file.seek(0)
+    book = CalamineWorkbook.from_filelike(file)
 
     def grid(name: str) -> Grid:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=mergeable)
         rows = sheet.to_python(skip_empty_area=False)
         for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # A label merged down holds for each row.
             for row in rows[top + 1 : bottom + 1]:
@@ -119,13 +120,7 @@ def _series(name: str, cells: list[Any]) -> pl.Series:
 
 
 def _text(cell: Any) -> str:
-    """A cell among text as text, in a spelling that has only one reading."""
-    if isinstance(cell, float):
-        text = str(int(cell)) if cell.is_integer() and abs(cell) < 1e15 else repr(cell)
-        return f"{text}0" if text[-4:-3] == "." and 1 <= abs(cell) < 1000 else text
-    if isinstance(cell, dt.timedelta):
-        return _text(cell.total_seconds()) + " s"
-    return str(cell)
+    return f"{spelt(cell.total_seconds())} s" if isinstance(cell, dt.timedelta) else spelt(cell)
 
 
 def _check_size(file: IO[bytes]) -> None:

@@ -1,0 +1,148 @@
+"""New rows are matched to a model's columns by name and label, whatever they arrive in."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from kennfeld import InputError
+from kennfeld._table import Column, as_table, like, prepare
+from kennfeld._table.reading import delimited, files
+
+HISTORY = b"flow;supplier;code;y\nl/h;;;\n1,5;Acme;01;1\n2,5;None;02;2\n3,5;Acme;10;4\n"
+
+
+@pytest.fixture(scope="module")
+def schema():
+    return prepare(HISTORY, "y").schema
+
+
+@pytest.mark.parametrize("times", [1, 20])
+@pytest.mark.parametrize("kind", [dict, pl.DataFrame, pd.DataFrame, lambda d: pl.DataFrame(d).to_dicts(), as_table])
+def test_order_case_spaces_and_extra_columns_do_not_matter(schema, kind, times):
+    columns = {"other": ["x", "y"], "CODE": [2, 10], "Supplier ": ["acme ", "None"], "flow": [7.0, 8.0]}
+    encoded = schema.encode(kind({name: cells * times for name, cells in columns.items()}))
+    assert encoded.points.tolist() == [[7, 0, 1], [8, 1, 2]] * times
+    assert encoded.problems == {}
+    assert encoded.table.frame.columns == list(columns)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"flow": None}, "flow is missing"),
+        ({"flow": "Bad Input"}, "flow is 'Bad Input'"),
+        ({"flow": "1,200"}, "flow is '1,200'"),
+        ({"flow": np.inf}, "flow is inf"),
+        ({"flow": -9999}, "flow is -9999"),
+        ({"supplier": "Newco"}, "supplier is 'Newco', which the history does not have"),
+    ],
+)
+def test_a_row_that_cannot_be_used_says_why_alone_or_among_others(schema, change, words):
+    good = {"flow": 2.0, "supplier": "Acme", "code": "01"}
+    alone, among = schema.encode(good | change), schema.encode(pd.DataFrame([good] * 30 + [good | change]))
+    assert list(among.problems) == [30]
+    assert words in alone.problems[0]
+    assert words in among.problems[30]
+    np.testing.assert_array_equal(alone.points[0], among.points[30])
+
+
+def test_a_missing_column_or_another_unit_is_refused(schema):
+    with pytest.raises(InputError, match=r"no column 'flow'.*Did you mean 'flw'"):
+        schema.encode({"flw": 1, "supplier": "Acme", "code": "01"})
+    for header in ("flow,supplier,code\nm3/h,,", "flow [m3/h],supplier,code"):
+        with pytest.raises(InputError, match="m3/h here, but in l/h"):
+            schema.encode(f"{header}\n1,Acme,01\n".encode())
+
+
+def test_the_history_settles_what_a_new_file_leaves_open(schema):
+    assert schema.encode(b"flow;supplier;code\n1.200;Acme;01\n").points[0, 0] == 1200
+    assert schema.encode(b"flow,supplier,code\n1.200,Acme,01\n").points[0, 0] == 1.2
+    assert schema.encode(b"flow;supplier;code\n1.200;Acme;01\n0.5;Acme;01\n").points[0, 0] == 1.2
+
+
+def test_other_columns_of_a_new_file_lose_nothing_and_stop_nothing(schema):
+    table = schema.read(b"day,flow,supplier,code,lab\n01/02/2024,1.5,Acme,01,4.5\n02/02/2024,Bad Input,ACME,01,<0.1\n")
+    assert table.frame.rows() == [
+        ("01/02/2024", "1.5", "Acme", "01", "4.5"),
+        ("02/02/2024", "Bad Input", "ACME", "01", "<0.1"),
+    ]
+
+
+def test_new_times_count_as_the_historys_did():
+    history = prepare(b"Date,Time,x,y\n13/01/2024,06:00,1,2\n01/02/2024,07:00,2,5\n", "y")
+    new = history.schema.read(b"Date,Time,x\n01/02/2024,07:00,2\n")
+    assert history.schema.clock(new).tolist() == [history.time[1]]
+
+
+def test_a_file_in_parts_gives_the_same_points(schema, file, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 6000)
+    monkeypatch.setattr(files, "PARQUET_CELLS", 900)
+    text = file(
+        "flow;supplier;code\n"
+        + "".join(f"{i},5;Acme;02\n" if i != 900 else "?;B;\n" for i in range(2000))
+        + "Total;;\n"
+    )
+    whole = schema.encode(text)
+    whole.table.frame.write_parquet(parquet := text.with_suffix(".parquet"))
+    for path in (text, parquet):
+        parts = list(schema.read_parts(path))
+        assert len(parts) > 3
+        np.testing.assert_array_equal(np.vstack([schema.encode(part).points for part in parts]), whole.points)
+        assert np.diff(np.concatenate([part.lines for part in parts])).tolist() == [1] * 1999
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [False, True], ["no", "yes"], [0.0, 1.0], ["1", "2"], [3, 7]])
+def test_class_labels_keep_their_type(labels):
+    history = prepare({"x": [0.5, 1.5] * 3, "y": labels * 3}, "y", classes=True)
+    decoded = history.schema.targets[0].decode(history.outcomes[:2, 0]).tolist()
+    assert [(label, type(label)) for label in decoded] == [(label, type(label)) for label in labels]
+
+
+def test_zero_and_one_are_classes_unless_overruled():
+    table = {"x": [0.5, 1.5, 2.5], "y": [0, 1, 1]}
+    assert prepare(table, "y").schema.targets[0].levels == ("0", "1")
+    assert prepare(table, "y", classes=False).schema.targets[0].levels == ()
+
+
+def test_pandas_types_convert_without_losing_cells():
+    frame = pd.DataFrame(
+        {
+            "mixed": [1.5, "Bad Input", 2],
+            "nullable": pd.array([1, None, 3], dtype="Int64"),
+            "category": pd.Categorical([1, 2, None]),
+            "zoned": pd.date_range("2024-01-01 01:00", periods=3, tz="Europe/Berlin"),
+            0: np.float32([1, 2, 3]),
+        },
+        index=pd.date_range("2024-05-01", periods=3, name="at"),
+    )
+    table = as_table(frame).frame
+    assert table.row(0) == (1.5, 1, "1", dt.datetime(2024, 1, 1, tzinfo=dt.UTC), 1.0, dt.datetime(2024, 5, 1))
+    assert table.null_count().row(0) == (1, 1, 1, 0, 0, 0)
+    assert like(frame, {"y": pl.Series(["a", None, "b"])}).index.equals(frame.index)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        np.zeros((3, 2)),
+        None,
+        {"a": [1, 2], "b": [1]},
+        {"a": np.zeros((2, 2))},
+        pd.DataFrame([[1, 2]], columns=["a", "a"]),
+    ],
+)
+def test_what_is_no_table_is_refused(data):
+    with pytest.raises(InputError):
+        as_table(data)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"levels": ("a", "a")}, {"levels": ("a",), "label_type": "int"}, {"levels": ("a",), "label_type": "eval"}],
+)
+def test_a_column_that_exists_is_valid(fields):
+    with pytest.raises(InputError):
+        Column("x", **fields)
