@@ -9,8 +9,14 @@ from typing import Any
 from kennfeld._errors import InputError
 
 _HOMES = {
+    "Activation": "_net",
+    "Model": "_model.model",
     "Network": "_net",
+    "fit": "_model.fitting",
+    "inspect": "_table",
+    "load": "_model.loading",
     "read_table": "_table",
+    "write_table": "_table",
 }
 __all__ = ["InputError", *_HOMES]
 

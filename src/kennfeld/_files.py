@@ -37,3 +37,10 @@ def refuse_overwrite(out: str | os.PathLike[str], *sources: str | os.PathLike[st
     for source in sources:
         if os.path.exists(out) and os.path.exists(source) and os.path.samefile(out, source):
             raise InputError(f"{out} is an input of this run and would be overwritten. Choose another name.")
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Find a missing or locked folder before long work, not after it."""
+    folder = Path(path).expanduser().resolve().parent
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write {path}: its folder does not exist, or is read-only.")

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kennfeld._cli.options import Json, TablePath
+from kennfeld._cli.output import note, progress_bar, show, show_json
+from kennfeld._cli.reading import Group, Inputs, Keep, Time, Where, with_reading
+from kennfeld._files import check_writable, refuse_overwrite
+
+
+@with_reading
+def fit(
+    file: TablePath,
+    *,
+    target: Annotated[
+        list[str], typer.Option("--target", "-t", metavar="COLUMN", help="A column to predict. May be repeated.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="MODEL", help="Default: FILE's name with .kf, here.")
+    ] = None,
+    inputs: Inputs = None,
+    time: Time = None,
+    group: Group = None,
+    where: Where = None,
+    keep: Keep = None,
+    classes: Annotated[
+        bool | None,
+        typer.Option("--classes/--numbers", help="What the targets are. Default: text and 0/1 are classes."),
+    ] = None,
+    familiarity: Annotated[
+        str, typer.Option(metavar="METHOD", help="combined, or paper for the density net alone.")
+    ] = "combined",
+    seed: Annotated[int, typer.Option(help="One seed gives one model.")] = 0,
+    n_jobs: Annotated[int, typer.Option(help="How many cores to use. -1 is all.")] = -1,
+    json: Json = False,
+    reading: dict[str, Any],
+) -> None:
+    """Learn from a table of history, say how good the model is, and save it.
+
+    Example: kennfeld fit concrete.csv --target strength_mpa -o concrete.kf
+    """
+    import kennfeld
+
+    out = out or Path(f"{file.stem}.kf")
+    refuse_overwrite(out, file)
+    check_writable(out)
+    roles = {"inputs": inputs, "time": time, "group": group, "where": where, "keep": keep or (), "classes": classes}
+    with progress_bar() as progress:
+        model = kennfeld.fit(
+            file, target, **roles, familiarity=familiarity, seed=seed, n_jobs=n_jobs, progress=progress, **reading
+        )
+    model.save(out)
+    (show_json if json else show)(model.summary)
+    note(f"\nSaved {out}. It contains rows of the history: share it as you would the table.")

@@ -1,0 +1,1 @@
+"""Models as users meet them: with their own column names and units."""

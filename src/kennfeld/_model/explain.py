@@ -1,0 +1,181 @@
+"""Why a row is unfamiliar: the fewest inputs that would have to change, and what is usual for them."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kennfeld._errors import InputError
+from kennfeld._model.neighbours import Neighbour, named
+from kennfeld._table import Column
+from kennfeld._text import grid, number
+from kennfeld._trust.sampling import evenly
+from kennfeld._types import Floats
+
+if TYPE_CHECKING:
+    from kennfeld._model.model import Model
+
+_MOST_CAUSES = 3
+_ORDINARY = 0.05
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    known: bool
+    familiarity: float
+    causes: tuple[str, ...]
+    inputs: tuple[str, ...]  # The inputs that the causes blame.
+    row: dict[str, Any]
+    nearest: tuple[Neighbour, ...]
+
+    def __repr__(self) -> str:
+        verdict = "KNOWN" if self.known else "UNKNOWN"
+        lines = [f"{verdict}  {100 * self.familiarity:.1f} % of the history is less familiar than this row."]
+        lines += [f"- {cause}" for cause in self.causes]
+        table = [["", "this row", *(f"line {near.line}" for near in self.nearest)]]
+        table += [
+            [name, _cell(value), *(_cell(near.inputs[name]) for near in self.nearest)]
+            for name, value in self.row.items()
+        ]
+        table += [
+            [name, "", *(_cell(near.outcomes[name]) for near in self.nearest)] for name in self.nearest[0].outcomes
+        ]
+        return "\n".join([*lines, "", grid(table)])
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else number(value, 6) if isinstance(value, float) else str(value)
+
+
+def explain(model: "Model", row: Any) -> Explanation:
+    """Say which inputs make one row unfamiliar, and show the nearest real rows."""
+    encoded = model.schema.encode(row)
+    if len(encoded.points) != 1:
+        raise InputError(f"explain takes one row, but was given {len(encoded.points)}.")
+    return explain_point(model, encoded.points[0], encoded.problems.get(0, ""))
+
+
+def explain_point(model: "Model", point: Floats, problem: str = "") -> Explanation:
+    familiarity = model.trust.familiarity
+    novelty = model.trust.novelty(point[None])
+    share = float(familiarity.share(novelty)[0])
+    causes = _causes(model, point, problem) if share < _ORDINARY else []
+    blamed = dict.fromkeys(model.inputs[index] for indices, _ in causes for index in indices)
+    return Explanation(
+        bool(familiarity.known(novelty)[0]),
+        share,
+        tuple(text for _, text in causes),
+        tuple(blamed),
+        named(model.schema.inputs, point),
+        model.neighbours.describe(point, 3),
+    )
+
+
+def _causes(model: "Model", point: Floats, problem: str) -> list[tuple[list[int], str]]:
+    if causes := _plain_causes(model, point, problem):
+        return causes
+    limit, mended = model.trust.familiarity.limit(_ORDINARY), point.copy()
+    changed: list[int] = []
+    history = model.history.points[evenly(len(model.history.points), 2000)]
+    novelty = model.trust.novelty(mended[None])[0]
+    while novelty > limit and len(changed) < _MOST_CAUSES:
+        open_inputs = np.setdiff1d(model.trust.features.source, changed).tolist()
+        trials = {index: trial for index in open_inputs if (trial := _trials(model, history, mended, index))}
+        if not trials:
+            break
+        index = min(trials, key=lambda index: trials[index][0])
+        if changed and trials[index][0] > 0.9 * novelty:
+            break
+        novelty, mended[index] = trials[index]
+        changed.append(index)
+    causes = [([index], _unusual(model, history, index, point[index], mended[index])) for index in changed]
+    return causes or [([], "the history has no row like this one")]
+
+
+def _plain_causes(model: "Model", point: Floats, problem: str) -> list[tuple[list[int], str]]:
+    """What the history never did: gaps, new levels, values out of range, and levels that never met."""
+    columns, taboos, history = model.schema.inputs, model.trust.familiarity.taboos, model.history.points
+    gaps = model.trust.features.gaps(point[None])[0]
+    causes = []
+    if (gaps & ~(np.isnan(point) & taboos.may_miss)).any() or gaps.sum() > taboos.most_gaps:
+        indices = np.flatnonzero(gaps).tolist()
+        causes.append((indices, problem or ", ".join(f"{columns[i].name} is missing" for i in indices)))
+    lows, highs = np.fmin.reduce(history), np.fmax.reduce(history)
+    moved = taboos.fixed[taboos.moved(point[None])[0]]
+    for index, column in enumerate(columns):
+        value, low, high = point[index], lows[index], highs[index]
+        if gaps[index]:
+            continue
+        if index in moved:
+            causes.append(
+                ([index], f"{column.name} is {_amount(column, value)}, but was always {_amount(column, low)}")
+            )
+        elif not column.levels and low < high and max(low - value, value - high) > 0.03 * (high - low):
+            side, (now, *ends) = (
+                "above" if value > high else "below",
+                (_amount(column, v, high - low) for v in (value, low, high)),
+            )
+            causes.append(([index], f"{column.name} is {now}, {side} the history's range of {ends[0]} to {ends[1]}"))
+    for pair in taboos.strangers[taboos.met(point[None])[0]][:, ::2].tolist():
+        first, second = (f"{columns[i].name} {_amount(columns[i], point[i])}" for i in pair)
+        causes.append((pair, f"{first} never occurred together with {second}"))
+    return causes
+
+
+def _trials(model: "Model", history: Floats, point: Floats, index: int) -> tuple[float, float] | None:
+    """The least novelty to be had by changing one input, and the middle of the values that come near it."""
+    seen = history[np.isfinite(history[:, index]), index]
+    if not len(seen) or np.isnan(point[index]):
+        return None
+
+    def novelties(values: Floats) -> Floats:
+        points = np.tile(point, (len(values), 1))
+        points[:, index] = values
+        return model.trust.novelty(points)
+
+    values = np.unique(np.quantile(seen, np.linspace(0, 1, 33), method="nearest"))
+    if model.schema.inputs[index].levels:
+        values = np.unique(seen)
+    elif len(values) > 12:
+        for _ in range(3):  # A sum rule leaves a very narrow window.
+            best = int(novelties(values).argmin())
+            window = np.linspace(values[max(best - 1, 0)], values[min(best + 1, len(values) - 1)], 13)
+            values = np.union1d(values[max(best - 3, 0) : best + 4], window)
+    found = novelties(values)
+    good = values[found <= found.min() + 0.15]
+    return float(found.min()), float(good[len(good) // 2])
+
+
+def _unusual(model: "Model", history: Floats, index: int, value: float, usual: float) -> str:
+    column = model.schema.inputs[index]
+    context = f"for this {_partners(model, history, index)}" if len(model.inputs) > 1 else "in the history"
+    size = abs(value - usual)
+    if column.levels:
+        return f"{column.name} {_amount(column, value)} is unusual {context}, where {_amount(column, usual)} is usual"
+    relative = np.nanmin(history[:, index]) >= 0 and 0.01 * usual < size < 3 * usual
+    amount = f"{100 * size / usual:.0f} %" if relative else _amount(column, size)
+    direction = "higher" if value > usual else "lower"
+    values = f"{_amount(column, value, size)} against about {_amount(column, usual, size)}"
+    return f"{column.name} is {amount} {direction} than usual {context} ({values})"
+
+
+def _partners(model: "Model", history: Floats, index: int) -> str:
+    """The one or two inputs that this one follows, if a straight line shows it."""
+    features = model.trust.features
+    scores = features.look(history).scores
+    precision = np.linalg.inv(scores.T @ scores / len(scores) + 1e-3 * np.eye(scores.shape[1]))
+    partial = np.abs(precision) / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
+    strength = np.zeros(len(model.inputs))
+    np.maximum.at(strength, features.source, partial[features.source == index].max(0))
+    strength[index] = 0
+    close = np.flatnonzero(strength >= (0.7 * strength.max() if len(strength) > 2 else 0))
+    close = close[close != index]
+    if len(close) > 2 or (strength.max() < 0.3 and len(strength) > 2):
+        return "combination of the other inputs"
+    return " and ".join(model.inputs[other] for other in close)
+
+
+def _amount(column: Column, code: float, scale: float | None = None) -> str:
+    if column.levels:
+        return repr(column.decode(code))
+    return f"{number(code, 4 if scale else 7, scale)} {column.unit}".rstrip()

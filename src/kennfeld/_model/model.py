@@ -1,0 +1,72 @@
+"""A fitted model, and all that can be asked of it."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from kennfeld._errors import InputError
+from kennfeld._model import storage
+from kennfeld._model.check import check
+from kennfeld._model.explain import explain
+from kennfeld._model.neighbours import Neighbours
+from kennfeld._model.prediction import predict
+from kennfeld._model.summary import Summary, summarise
+from kennfeld._table import History, Schema
+from kennfeld._trust import Trust
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Made by `kennfeld.fit` or `kennfeld.load`. It never changes, so threads may share it."""
+
+    history: History  # An even sample of it, if it was very long.
+    trust: Trust
+    rows: int  # How many rows it was fitted on.
+
+    def __post_init__(self) -> None:
+        levels = [len(column.levels) for column in self.schema.inputs]
+        size = len(self.history.lines)
+        shapes = [(size, len(column.levels)) if column.levels else (size,) for column in self.schema.targets]
+        if levels != self.trust.features.levels.tolist() or shapes != [p.held_out.shape for p in self.trust.predictors]:
+            raise InputError("The nets do not fit the columns.")
+
+    @property
+    def schema(self) -> Schema:
+        return self.history.schema
+
+    @property
+    def inputs(self) -> list[str]:
+        return [column.name for column in self.schema.inputs]
+
+    @property
+    def targets(self) -> list[str]:
+        return [column.name for column in self.schema.targets]
+
+    @cached_property
+    def summary(self) -> Summary:
+        """How good the model is on rows that it never saw, and what was done to the table."""
+        return summarise(self)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self.history, self.trust.features)
+
+    predict = predict
+    explain = explain
+    check = check
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file. The file contains rows of the history: share it as you would the table."""
+        storage.save(self, path)
+
+    def rehearse(self) -> None:
+        """Use every net once, so that parts which do not fit together fail at load and not later."""
+        storage.check_finite(self.trust, gaps=("held_out", "held_out_error", "held_out_linear"))
+        self.trust.assess(self.history.points[:2])
+
+    def __repr__(self) -> str:
+        return str(self.summary)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"history": self.history, "trust": self.trust, "rows": self.rows}

@@ -1,0 +1,95 @@
+"""Predictions as a table in the user's names."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from kennfeld._errors import InputError, check_confidence
+from kennfeld._table import Column, Schema, like
+from kennfeld._trust import ClassForecast, Forecast
+from kennfeld._trust.shape import rows_needed
+from kennfeld._types import Floats
+
+if TYPE_CHECKING:
+    from kennfeld._model.model import Model
+
+_BLOCK = 2048
+
+
+def predict(model: "Model", rows: Any, confidence: float = 0.9) -> Any:
+    """A row for each row: the prediction, its expected error and interval, familiarity and `known`.
+
+    For classes: the likeliest label, the chance that it is wrong, a set of labels that holds the truth with
+    this `confidence`, and each label's probability. If some row has a gap or a new level, `problem` says which.
+    """
+    encoded = model.schema.encode(rows)
+    columns = predict_points(model, encoded.points, confidence)
+    if encoded.problems:
+        columns["problem"] = pl.Series(
+            [encoded.problems.get(row) for row in range(len(encoded.points))], dtype=pl.String
+        )
+    return like(rows, columns)
+
+
+def predict_points(model: "Model", points: Floats, confidence: float) -> dict[str, Any]:
+    check_earned(model, confidence)
+    if len(points) <= _BLOCK:
+        values = _columns(model, points, confidence)
+    else:
+        from joblib import Parallel, delayed
+        from threadpoolctl import threadpool_limits
+
+        blocks = (points[start : start + _BLOCK] for start in range(0, len(points), _BLOCK))
+        with threadpool_limits(1, "blas"):
+            workers = Parallel(-1 if len(points) > 4 * _BLOCK else 1, require="sharedmem")
+            parts = workers(delayed(_columns)(model, block, confidence) for block in blocks)
+        values = [
+            pl.concat(part) if isinstance(part[0], pl.Series) else np.concatenate(part)
+            for part in zip(*parts, strict=True)
+        ]
+    return dict(zip(output_names(model.schema), values, strict=True))
+
+
+def check_earned(model: "Model", confidence: float) -> None:
+    check_confidence(confidence)
+    for column, predictor in zip(model.schema.targets, model.trust.predictors, strict=True):
+        rows = predictor.shape.rows
+        if rows < rows_needed(confidence):
+            raise InputError(
+                f"A confidence of {100 * confidence:g} % needs at least {rows_needed(confidence):,} held-out rows, and "
+                f"{column.name!r} has {rows:,}. They support up to {np.floor(1000 * rows / (rows + 1)) / 10:g} %."
+            )
+
+
+def output_names(schema: Schema) -> list[str]:
+    names = []
+    for column in schema.targets:
+        endings = ["_set", *(f"_p_{level}" for level in column.levels)] if column.levels else ["_low", "_high"]
+        names += [column.name + ending for ending in ("", "_error", *endings)]
+    names += ["familiarity", "known"]
+    if len({*names, "problem"}) <= len(names):
+        ((twice, _),) = Counter([*names, "problem"]).most_common(1)
+        raise InputError(f"Predictions would have two columns called {twice!r}. Rename that target.")
+    return names
+
+
+def _columns(model: "Model", points: Floats, confidence: float) -> list[Any]:
+    forecasts, novelty = model.trust.assess(points)
+    values: list[Any] = []
+    for column, forecast in zip(model.schema.targets, forecasts, strict=True):
+        if isinstance(forecast, Forecast):
+            values += [forecast.value, forecast.error, *forecast.interval(confidence)]
+        else:
+            values += _classes(column, forecast, confidence)
+    return [*values, model.trust.familiarity.share(novelty), model.trust.familiarity.known(novelty)]
+
+
+def _classes(column: Column, forecast: ClassForecast, confidence: float) -> list[Any]:
+    chances = forecast.probabilities
+    labels = pl.Series(column.decode(np.arange(len(column.levels))).tolist())
+    ranking = np.argsort(-chances, axis=1, kind="stable")
+    ranked = labels.gather(ranking.ravel()).reshape(ranking.shape).arr.to_list()
+    sets = pl.select(pl.lit(ranked).list.head(pl.lit(pl.Series(forecast.labels(confidence).sum(1))))).to_series()
+    return [labels.gather(ranking[:, 0]), 1 - chances.max(1), sets, *np.ascontiguousarray(chances.T)]

@@ -1,0 +1,79 @@
+"""How much each kind of net counts, judged on rows that it never saw.
+
+`pairs` is [kinds, 2, rows, outputs] throughout: the answers of the two members that held a row out.
+`worth` is how much of an independent row each row counts for.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+from kennfeld._types import Floats
+
+_LEAST_WEIGHT = 0.08
+"""A kind that counts for less is not worth its time at every prediction."""
+
+
+def softmax(logits: Floats) -> Floats:
+    raised = np.exp(logits - logits.max(-1, keepdims=True))
+    return raised / raised.sum(-1, keepdims=True)
+
+
+def contenders(pairs: Floats, truth: Floats, worth: float) -> list[int]:
+    """The kinds still worth training, after a first few members. The other answers in `pairs` are NaN."""
+    side, rows = np.nonzero(np.isfinite(pairs[0, :, :, 0]))
+    if len(rows) < 10:
+        return list(range(len(pairs)))
+    answers, truth = pairs[:, side, rows].astype(float), truth[rows]
+    twice = np.stack([answers, answers], axis=1)
+    if truth.shape[1] > 1:
+        weights = blend_classes(twice, truth)
+        losses = -np.log((softmax(answers * max(weights.sum(), 0.1)) * truth).sum(-1) + 1e-6)
+    else:
+        weights, losses = blend_numbers(twice, truth, 2, worth), ((answers - truth) ** 2)[..., 0]
+    # A kind also stays while the race is too short to tell it from the best.
+    behind = losses - losses[losses.mean(1).argmin()]
+    close = behind.mean(1) < 1.5 * behind.std(1) / np.sqrt(worth * len(rows))
+    return np.flatnonzero((weights > 0) | close).tolist()
+
+
+def blend_numbers(pairs: Floats, truth: Floats, members: int, worth: float) -> Floats:
+    """Weights that sum to 1, with the least squared error for an ensemble of `members`."""
+    misses = (pairs - truth)[..., 0].astype(float)
+    common, apart = misses.mean(1), (misses[:, 0] - misses[:, 1]) / np.sqrt(2)
+    pair = common @ common.T
+    spread, axes = np.linalg.eigh(pair - 0.8 * (1 / 2 - 1 / members) * apart @ apart.T)
+    errors = (axes * np.maximum(spread, 0)) @ axes.T
+    errors += np.diag(
+        np.diag(pair) * (0.002 + 3 / (worth * len(truth))) + 1e-20
+    )  # Few rows cannot tell close kinds apart.
+    best, lowest = np.zeros(len(pairs)), np.inf
+    for count in range(1, len(pairs) + 1):
+        for chosen in map(list, combinations(range(len(pairs)), count)):
+            solved = np.linalg.solve(errors[np.ix_(chosen, chosen)], np.ones(count))
+            cost = (1 + 0.004 * count) / solved.sum()
+            if solved.min() >= _LEAST_WEIGHT * solved.sum() and cost < lowest:
+                best, lowest = np.zeros(len(pairs)), cost
+                best[chosen] = solved / solved.sum()
+    return best
+
+
+def blend_classes(pairs: Floats, truth: Floats) -> Floats:
+    """Weights on the logits with the least log loss. Their sum is free, which calibrates the probabilities."""
+    from scipy.optimize import minimize
+
+    logits, pull = pairs.astype(float), 1 / len(truth)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        chances = softmax(np.tensordot(weights, logits, 1))
+        right = (chances * truth).sum(-1, keepdims=True)
+        both = right.mean(0) + 1e-4  # A class that the holders never saw must not flatten all the others.
+        slopes = np.tensordot(logits, right * (chances - truth) / both, 3) / (2 * len(truth))
+        return -np.log(both).mean() + pull * weights @ weights, slopes + 2 * pull * weights
+
+    def solve(allowed: Floats) -> Floats:
+        bounds = [(0.01 * flag, 3.0 * flag) for flag in allowed]
+        return minimize(loss, allowed / allowed.sum(), jac=True, method="L-BFGS-B", bounds=bounds).x
+
+    weights = solve(np.ones(len(pairs)))
+    return solve((weights >= _LEAST_WEIGHT * weights.sum()).astype(float))

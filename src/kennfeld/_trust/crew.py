@@ -1,0 +1,53 @@
+"""Running training jobs side by side, with progress and a way to stop."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from kennfeld._types import Progress
+
+Result = TypeVar("Result")
+Pulse = Callable[[float], None]
+"""A job hands this to `Network.train`, which calls it often. It raises once the fit was given up."""
+
+
+class _Switch:
+    stopped = False
+
+    def __call__(self, _: float) -> None:
+        if self.stopped:
+            raise InterruptedError
+
+
+@dataclass(frozen=True)
+class Crew:
+    """Jobs bring their own random streams, so the number of workers changes only the time."""
+
+    n_jobs: int = -1
+    progress: Progress | None = None
+    start: float = 0.0
+    end: float = 1.0
+
+    def during(self, start: float, end: float) -> "Crew":
+        """The same crew, for a part of this one's stretch of the progress bar."""
+        span = self.end - self.start
+        return Crew(self.n_jobs, self.progress, self.start + span * start, self.start + span * end)
+
+    def run(self, stage: str, jobs: Sequence[Callable[[Pulse], Result]]) -> list[Result]:
+        from joblib import Parallel, delayed
+
+        switch = _Switch()
+        results: list[Result] = []
+        self._tell(stage, 0.0)
+        pool = Parallel(self.n_jobs, prefer="threads", return_as="generator", batch_size=1, pre_dispatch="all")
+        try:
+            for result in pool(delayed(job)(switch) for job in jobs):
+                results.append(result)
+                self._tell(stage, len(results) / len(jobs))
+        finally:
+            switch.stopped = True
+        return results
+
+    def _tell(self, stage: str, done: float) -> None:
+        if self.progress:
+            self.progress(stage, self.start + (self.end - self.start) * done)

@@ -1,0 +1,168 @@
+"""The error net: how far the process nets miss, learned only from rows that they never saw."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from kennfeld._errors import InputError
+from kennfeld._net import Network, Stack
+from kennfeld._trust.crew import Crew, Pulse
+from kennfeld._trust.sampling import evenly
+from kennfeld._types import Bools, Floats, Ints
+
+_FOLDS = 4
+TINY = 1e-14
+"""The least squared error, in standard scores: float32 cannot do better."""
+EXCESS = 2.0
+"""Disagreement beyond this multiple of the usual is ignorance, and counts this many times over."""
+
+
+@dataclass(frozen=True)
+class ErrorNets:
+    """Nets that give a log variance from the last few columns of [inputs, prediction]."""
+
+    nets: tuple[Network, ...]
+    weight: float
+    low: float  # They are believed only within the range that they gave on the history.
+    high: float
+
+    @cached_property
+    def stack(self) -> Stack:
+        return Stack(self.nets)
+
+    def __call__(self, seen: Floats) -> Floats:
+        logs = self.stack(seen[:, -self.nets[0].sizes[0] :])[:, :, 0].mean(0, dtype=float)
+        return self.weight * logs.clip(self.low, self.high)
+
+
+@dataclass(frozen=True)
+class ErrorModel:
+    """The expected squared miss, in standard scores."""
+
+    teams: tuple[ErrorNets, ...]
+    offset: float
+    hints: Floats  # The weight of each known cause of larger misses, in the log variance.
+    usual_spread: float  # The members' variance on a new row, as a share of the squared miss.
+    drift: float  # What slow drift will add after the history ends.
+
+    def __post_init__(self) -> None:
+        if self.usual_spread <= 0 or self.drift < 0:
+            raise InputError("The error model has a negative variance.")
+
+    @property
+    def following(self) -> float:
+        """The share of the squared miss that rises and falls with the members' disagreement."""
+        return min(2 * self.usual_spread, 0.3)
+
+    def __call__(self, seen: Floats, hints: Floats, spread: Floats) -> Floats:
+        """`seen` is [inputs, prediction], and `spread` the variance among the members."""
+        usual = np.exp(sum((team(seen) for team in self.teams), self.offset + hints @ self.hints))
+        mixed = (1 - self.following) * usual + self.following / self.usual_spread * spread
+        return mixed + EXCESS * np.maximum(spread - EXCESS * self.usual_spread * usual, 0) + self.drift
+
+
+@dataclass(frozen=True)
+class Misses:
+    """What is known of the held-out rows, in the history's order."""
+
+    seen: Floats
+    hints: Floats
+    residuals: Floats  # Of the two holders' mean.
+    spread: Floats  # The variance between the two.
+    units: Ints  # Rows of one unit stay together when the error net is itself held to account.
+    members: int
+    effective: float
+    serial: bool
+
+
+def learn_error(
+    misses: Misses, least_hints: Floats, seed: np.random.SeedSequence, crew: Crew
+) -> tuple[ErrorModel, Floats]:
+    """The model; and the expected size of each held-out residual, from nets that never saw it."""
+    squares = misses.residuals**2 + TINY
+    size, width = misses.seen.shape
+    streams = iter(seed.spawn(2 * _FOLDS + 1))
+    order = np.arange(misses.units.max() + 1)
+    fold = ((order if misses.serial else np.random.default_rng(next(streams)).permutation(order)) % _FOLDS)[
+        misses.units
+    ]
+    recipes = _recipes(size, width) if len(np.unique(fold)) == _FOLDS and misses.effective >= 25 else []
+    wanted = (squares / squares.mean()).astype(np.float32)[:, None]
+    jobs = [
+        partial(_train, misses.seen, wanted, fold == k, *recipe, next(streams))
+        for recipe in recipes
+        for k in range(_FOLDS)
+    ]
+    trained = crew.run("Training the error net", jobs)
+    logs = np.zeros((size, len(recipes)))
+    for index, (_, answers) in enumerate(trained):
+        logs[fold == index % _FOLDS, index // _FOLDS] = answers
+    lows, highs = np.quantile(logs, [0.002, 0.998], axis=0)
+    causes = np.hstack([logs.clip(lows, highs), misses.hints])
+    least = np.concatenate([np.zeros(len(recipes)), least_hints])
+    weights = _weigh(causes, np.sqrt(squares), least, misses.effective)
+    variance = np.exp(causes @ weights)
+    scale = float(np.mean(squares / variance))
+    variance *= scale
+    # Two members miss by more than all of them will: by their own variance times 1/2 - 1/members.
+    spread = float(np.mean(misses.spread / variance)) + 1e-9
+    shed = max(1 - (1 / 2 - 1 / misses.members) * spread, 0.4) if not misses.serial else 1.0
+    teams = tuple(
+        ErrorNets(
+            tuple(net for net, _ in trained[i * _FOLDS : (i + 1) * _FOLDS]), float(weight), float(low), float(high)
+        )
+        for i, (weight, low, high) in enumerate(zip(weights, lows, highs, strict=False))
+        if weight > 0
+    )
+    drift = _drift(misses.residuals) if misses.serial else 0.0
+    model = ErrorModel(teams, float(np.log(scale * shed)), weights[len(recipes) :], spread / shed, drift)
+    return model, np.sqrt(variance)
+
+
+def _recipes(size: int, width: int) -> list[tuple[list[int], str, int, dict[str, Any]]]:
+    """One net that sees the prediction alone, since noise often grows with it, and one that sees all."""
+    adam = {"learning_rate": 0.03, "weight_decay": 0.05, "schedule": "cosine", "steps": 300}
+    if size <= 2500 and width <= 40:
+        whole = [width, 3, 1], "tanh", 1500, {"method": "lm", "epochs": 20, "prior": "input"}
+    else:
+        more = {"learning_rate": 0.01, "weight_decay": 0.3, "steps": int(np.clip(size / 2, 150, 4000))}
+        whole = [width, 32, 32, 1], "silu", size, adam | more | {"input_noise": np.full(width, min(0.5, 4 / size**0.5))}
+    return [([1, 8, 1], "tanh", size, adam), whole]
+
+
+def _train(
+    seen: Floats,
+    wanted: Floats,
+    held: Bools,
+    sizes: list[int],
+    activation: str,
+    most_rows: int,
+    training: dict[str, Any],
+    seed: np.random.SeedSequence,
+    pulse: Pulse,
+) -> tuple[Network, Floats]:
+    net, rows, seen = Network(sizes, activation, seed=seed), np.flatnonzero(~held), seen[:, -sizes[0] :]
+    net.train(seen, wanted, loss="variance", rows=rows[evenly(len(rows), most_rows)], progress=pulse, **training)
+    return net, net(seen[held])[:, 0]
+
+
+def _weigh(causes: Floats, sizes: Floats, least: Floats, effective: float) -> Floats:
+    """How far to believe each cause. The likelihood is Laplace's, which a few wild misses do not rule."""
+    centred, weights, pull = causes - causes.mean(0), least.astype(float), 1.5 / effective
+    for _ in range(25):
+        for index, cause in enumerate(centred.T):
+            shares = sizes * np.exp(-centred @ weights / 2)
+            shares /= shares.sum()
+            slope = -shares @ cause / 2 + 2 * pull * weights[index]
+            curve = max(shares @ cause**2, np.mean(cause**2)) / 4 + 2 * pull
+            weights[index] = np.clip(weights[index] - slope / curve, least[index], 3.0)
+    return np.where(weights * centred.std(0) < 0.03, least, weights)
+
+
+def _drift(residuals: Floats) -> float:
+    """What has wandered within the history will wander on, starting from where it stands at the end."""
+    means = np.array([block.mean() for block in np.array_split(residuals, min(10, len(residuals)))])
+    chance = residuals.var() * len(means) / len(residuals)
+    return float(max(1.2 * np.mean(means**2) + means[-1] ** 2 - 2.2 * chance, 0.0))

@@ -1,0 +1,48 @@
+"""What the nets say about one target at some points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kennfeld._trust.shape import Shape
+from kennfeld._types import Bools, Floats
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """A number, in the target's own units."""
+
+    value: Floats
+    error: Floats
+    members: Floats  # [members, rows]
+    shape: Shape
+
+    @property
+    def spread(self) -> Floats:
+        return self.members.std(0, ddof=1)
+
+    def quantile(self, level: ArrayLike) -> Floats:
+        return self.value + self.error * self.shape(level)
+
+    def chance_below(self, bound: ArrayLike) -> Floats:
+        return self.shape.chance_below((np.asarray(bound) - self.value) / self.error)
+
+    def interval(self, confidence: float) -> tuple[Floats, Floats]:
+        low, high = self.shape([(1 - confidence) / 2, (1 + confidence) / 2])
+        return self.value + low * self.error, self.value + high * self.error
+
+
+@dataclass(frozen=True)
+class ClassForecast:
+    probabilities: Floats  # [rows, classes]
+    members: Floats  # [members, rows, classes]
+    doubts: Shape  # Of held-out rows: 0 where the first choice was right, else 1 - the truth's probability.
+
+    def least_probability(self, confidence: float) -> float:
+        return 1 - float(np.interp(confidence, self.doubts.levels, self.doubts.scores))
+
+    def labels(self, confidence: float) -> Bools:
+        """[rows, classes]: the first choice, and as many others as it takes to hold the truth this often."""
+        first = self.probabilities == self.probabilities.max(1, keepdims=True)
+        return first | (self.probabilities >= self.least_probability(confidence))

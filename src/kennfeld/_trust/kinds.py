@@ -1,0 +1,78 @@
+"""The kinds of process net, and how each is trained. Each wins on some tables."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from kennfeld._net import Network
+from kennfeld._trust.crew import Pulse
+from kennfeld._trust.sampling import evenly
+from kennfeld._types import Floats, Ints
+
+_VISITS = (8e3, 9e4, 1e5, 6e5, 8e5, 5e6, 2e8)
+_MOST_CELLS = 70_000_000
+"""Bells are rationed so that what one kind sees stays near this many numbers."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    hidden: tuple[int, ...]
+    activation: str
+    training: dict[str, Any] = field(default_factory=dict)
+    white: bool = False
+    bells: int = 0
+    first_layer: float = 1.0  # Larger first weights let a net form sharp features early.
+    most_rows: int | None = None
+
+    def train(
+        self, seen: Floats, wanted: Floats, rows: Ints, seed: np.random.SeedSequence, pulse: Pulse
+    ) -> tuple[Network, Floats]:
+        """One member and its learning curve. `wanted` has one column, or one for each class."""
+        classes = wanted.shape[1] > 1
+        sizes = [seen.shape[1], *self.hidden, wanted.shape[1]]
+        net = Network(sizes, self.activation, "softmax" if classes else "linear", seed=seed)
+        net.layers[0] = net.layers[0] * self.first_layer
+        if self.most_rows:
+            rows = rows[evenly(len(rows), self.most_rows)]
+            seen, wanted, rows = seen[rows], wanted[rows], np.arange(len(rows))
+        curve = net.train(seen, wanted, rows=rows, progress=pulse, **self.training).loss
+        return without_output(net), curve
+
+
+def without_output(net: Network) -> Network:
+    """The same net with a linear output. Logits can be blended, and do not saturate far from the data."""
+    raw = Network(net.sizes, net.activations[:-1], "linear")
+    raw.parameters = net.parameters
+    return raw
+
+
+def adam(rows: int, decay: float, effort: float = 1.0) -> dict[str, Any]:
+    """About a hundred passes over a middling table: more over a small one, and a few over a huge one."""
+    batch = 32 if rows < 100 else 64 if rows < 4000 else 128 if rows < 100_000 else 256
+    visits = np.exp(np.interp(np.log(rows), np.log([10, 250, 1e3, 7e3, 4e4, 1e6, 1e8]), np.log(_VISITS)))
+    steps = max(100, round(effort * visits / batch))
+    return {"steps": steps, "batch_size": batch, "learning_rate": 0.01, "weight_decay": decay, "schedule": "cosine"}
+
+
+def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kind]:
+    """The kinds worth racing on a table of this shape. The first is linear, and is the summary's baseline."""
+    bells = min(16, rows // 30, 192 // width, _MOST_CELLS // (rows * width) - 1)
+    effort, more = (0.4, 5.0) if outputs > 1 else (1.0, 1.0)  # Labels tell less than numbers, and are memorised sooner.
+    linear = {"method": "lm", "epochs": 8, "prior": "single"} if width * outputs < 400 else adam(rows, 0.3, 0.3)
+    kinds = [
+        Kind("linear", (), "linear", linear, most_rows=20_000),
+        Kind("smooth", (64, 64), "silu", adam(rows, 0.08 * more, effort), white=True),
+        Kind("sharp", (64, 64, 64), "silu", adam(rows, 0.03 * more, effort), first_layer=3.0),
+    ]
+    if bells >= 2:
+        kinds.append(Kind("local", (64, 64, 64), "relu", adam(rows, 0.025 * more, effort), white=True, bells=bells))
+    # The evidence takes rows for independent. Where they are not, a net on fewer of them is better restrained.
+    sizes = {"small": rows} | ({"thinned": int(max(3 * effective, 60))} if rows > 6 * max(effective, 20) else {})
+    for name, size in sizes.items():
+        # Levenberg-Marquardt costs rows times weights squared.
+        units = int(min(20, max(3, size / 16), (4e7 / (size * outputs)) ** 0.5 / (width + 1 + outputs)))
+        if units >= 3:
+            kinds.append(Kind(name, (units,), "tanh", {"method": "lm", "epochs": 60, "prior": "input"}, most_rows=size))
+    return kinds

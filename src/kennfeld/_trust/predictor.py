@@ -1,0 +1,187 @@
+"""The process nets and the error net of one target, trained and calibrated together."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kennfeld._errors import InputError
+from kennfeld._trust.blending import softmax
+from kennfeld._trust.crew import Crew
+from kennfeld._trust.dependence import Dependence
+from kennfeld._trust.ensemble import Ensemble, Trained, train_ensemble
+from kennfeld._trust.error import ErrorModel, Misses, learn_error
+from kennfeld._trust.families import Families, find_families, keep_some_whole, unseen
+from kennfeld._trust.features import Features, Sight, centre_and_scale
+from kennfeld._trust.folds import Folds, make_folds
+from kennfeld._trust.forecast import ClassForecast, Forecast
+from kennfeld._trust.influence import Influence, measure_influence
+from kennfeld._trust.sampling import evenly
+from kennfeld._trust.shape import Shape, learn_shape
+from kennfeld._types import Floats, Ints
+
+_BY_ROW = "held_out", "held_out_error", "held_out_linear"
+_LEAST_HINTS = np.array([0.0, 0.3])  # A new family may cost nothing. A gap always widens the interval.
+
+
+@dataclass(frozen=True)
+class Predictor:
+    ensemble: Ensemble
+    centre: float
+    scale: float
+    error: ErrorModel | None  # None for classes.
+    shape: Shape
+    families: Families | None
+    influence: Influence
+    # For each row of the history: the answer of members that never saw it, or NaN. A column each for classes.
+    held_out: Floats
+    held_out_error: Floats
+    held_out_linear: Floats
+    skill: float  # The share of a constant's squared error, or log loss, that the nets remove on held-out rows.
+    credible: bool  # Whether that is more than luck, given how few of the rows are independent.
+    effective: float  # How many independent rows the held-out ones are worth.
+
+    def __post_init__(self) -> None:
+        if not self.scale > 0 or not len(self.held_out) == len(self.held_out_error) == len(self.held_out_linear):
+            raise InputError("A target's nets do not fit its history.")
+
+    def at(self, rows: Ints) -> "Predictor":
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
+
+    def spread_over(self, rows: Ints, size: int) -> "Predictor":
+        """For a history of `size` rows, of which only `rows` had this target."""
+        return replace(self, **{name: _scatter(getattr(self, name), rows, size) for name in _BY_ROW})
+
+    def __call__(self, sight: Sight) -> Forecast | ClassForecast:
+        answers = self.ensemble(sight.inputs)
+        if self.error is None:
+            chances = softmax(answers)
+            return ClassForecast(chances.mean(0), chances, self.shape)
+        members = answers[:, :, 0]
+        value = members.sum(0) / len(members)
+        spread = ((members - value) ** 2).sum(0) / (len(members) - 1)
+        hints, rare = np.zeros((len(value), 2)), 0.0
+        if self.families:
+            hints[:, 0] = self.families.new(sight.scores)
+        if sight.gaps.any():
+            hints[:, 1], rare = self.influence.of_gaps(sight.gaps)
+        variance = self.error(_with_prediction(sight.inputs, value), hints, spread) + rare
+        return Forecast(
+            self.centre + self.scale * value,
+            self.scale * np.sqrt(variance),
+            self.centre + self.scale * members,
+            self.shape,
+        )
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The rows in which one target was measured."""
+
+    features: Features
+    points: Floats
+    inputs: Floats
+    measured: Floats
+    classes: int
+    dependence: Dependence
+    effective: float
+
+
+def train_predictor(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> Predictor:
+    predictor, folds = (_train_classes if lesson.classes else _train_numbers)(lesson, seed, crew)
+    return predictor.spread_over(folds.scored, len(lesson.measured))
+
+
+def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> tuple[Predictor, Folds]:
+    dealing, training, erring = seed.spawn(3)
+    rng, dependence = np.random.default_rng(dealing), lesson.dependence
+    centre, scale = centre_and_scale(lesson.measured)
+    wanted = (lesson.measured[:, None] - centre) / scale
+    families, family = None, None
+    if dependence.split == "random" and (found := find_families(lesson.features, lesson.points)):
+        families, family = found
+        dependence = keep_some_whole(family, rng)
+    folds = make_folds(dependence, None, rng)
+    trained = train_ensemble(
+        lesson.inputs, wanted.astype(np.float32), folds, lesson.effective, training, crew.during(0, 0.9)
+    )
+    truth, value = wanted[folds.scored, 0], trained.pairs[:, :, 0].mean(0)
+    noise = float(np.mean((truth - value) ** 2))
+    influence = measure_influence(lambda x: trained.ensemble(x).mean(0), lesson.features, lesson.points, noise)
+    misses = _misses(lesson, trained, folds, truth - value, family, influence)
+    error, expected = learn_error(misses, _LEAST_HINTS, erring, crew.during(0.9, 1))
+    return Predictor(
+        ensemble=trained.ensemble,
+        centre=centre,
+        scale=scale,
+        error=error,
+        shape=learn_shape(misses.residuals / expected, misses.effective),
+        families=families if error.hints[0] else None,
+        influence=influence,
+        held_out=centre + scale * value,
+        held_out_error=scale * expected,
+        held_out_linear=centre + scale * trained.linear[:, :, 0].mean(0),
+        skill=1 - noise / max(float(np.mean(truth**2)), 1e-12),
+        credible=_beyond_luck(truth**2, misses.residuals**2, lesson.dependence.of(folds.scored)),
+        effective=float(misses.effective),
+    ), folds
+
+
+def _train_classes(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> tuple[Predictor, Folds]:
+    dealing, training = seed.spawn(2)
+    labels = lesson.measured.astype(np.intp)
+    wanted = np.eye(lesson.classes, dtype=np.float32)[labels]
+    folds = make_folds(lesson.dependence, labels, np.random.default_rng(dealing))
+    trained = train_ensemble(lesson.inputs, wanted, folds, lesson.effective, training, crew)
+    chances, truth = softmax(trained.pairs).mean(0), wanted[folds.scored]
+    right = (chances * truth).sum(1)
+    losses, guesses = -np.log(right + 1e-6), -np.log(truth @ wanted.mean(0))
+    dependence = lesson.dependence.of(folds.scored)
+    doubts = np.sort(np.where(right == chances.max(1), 0.0, 1 - right))
+    ranks = np.union1d(evenly(len(doubts), 1000), [len(doubts) - 1])
+    return Predictor(
+        ensemble=trained.ensemble,
+        centre=0.0,
+        scale=1.0,
+        error=None,
+        shape=Shape((ranks + 1) / (len(doubts) + 1), doubts[ranks], len(doubts)),
+        families=None,
+        influence=measure_influence(lambda x: softmax(trained.ensemble(x)).mean(0), lesson.features, lesson.points, 1),
+        held_out=chances,
+        held_out_error=1 - chances.max(1),
+        held_out_linear=softmax(trained.linear).mean(0),
+        skill=float(1 - losses.mean() / max(guesses.mean(), 1e-9)),
+        credible=_beyond_luck(guesses, losses, dependence),
+        effective=float(dependence.effective(right)),
+    ), folds
+
+
+def _misses(
+    lesson: Lesson, trained: Trained, folds: Folds, residuals: Floats, family: Ints | None, influence: Influence
+) -> Misses:
+    scored, (first, second) = folds.scored, trained.pairs[:, :, 0]
+    dependence = lesson.dependence.of(scored)
+    effective = dependence.effective(residuals)
+    hints = np.zeros((len(scored), 2))
+    if family is not None:
+        hints[:, 0] = unseen(family, folds)
+    hints[:, 1] = influence.of_gaps(lesson.features.gaps(lesson.points)[scored])[0]
+    seen = _with_prediction(lesson.inputs[scored], (first + second) / 2)
+    units = dependence.units if family is None else family[scored]
+    return Misses(seen, hints, residuals, (first - second) ** 2 / 2, units, folds.members, effective, dependence.serial)
+
+
+def _beyond_luck(constant: Floats, nets: Floats, dependence: Dependence) -> bool:
+    """Whether the nets' losses are below a constant's by more than chance would make them."""
+    gains = np.sqrt(constant) - np.sqrt(np.maximum(nets, 0)) if nets.mean() < 0.5 * constant.mean() else constant - nets
+    luck = 2.3 * gains.std() / np.sqrt(dependence.effective(gains))
+    return bool(nets.mean() < 0.98 * constant.mean() and gains.mean() > luck)
+
+
+def _with_prediction(inputs: Floats, value: Floats) -> Floats:
+    return np.concatenate([inputs, value[:, None]], axis=1, dtype=np.float32)
+
+
+def _scatter(values: Floats, rows: Ints, size: int) -> Floats:
+    filled = np.full((size, *values.shape[1:]), np.nan)
+    filled[rows] = values
+    return filled
