@@ -1,4 +1,4 @@
-"""The shortest step that satisfies linear limits. It mends broken rules, and it is the descent's quadratic programme."""
+"""The shortest step that satisfies linear limits. It mends broken rules, and gives the descent its direction."""
 
 import numpy as np
 

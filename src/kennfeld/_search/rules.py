@@ -151,5 +151,4 @@ def _slopes(function: Callable[[Floats], Floats], points: Floats, scale: Floats)
     count, size = points.shape
     probes = points[:, None] + _PROBE * np.vstack([np.zeros(size), np.diag(scale)])
     values = function(probes.reshape(count * (size + 1), size)).reshape(count, size + 1, -1)
-    slopes = ((values[:, 1:] - values[:, :1]) / _PROBE).transpose(0, 2, 1)
-    return slopes
+    return ((values[:, 1:] - values[:, :1]) / _PROBE).transpose(0, 2, 1)

@@ -62,11 +62,11 @@ def _mutated(points: Floats, space: Space, rng: np.random.Generator, jumps: floa
         rows = np.flatnonzero(rng.random(len(points)) < jumps / jumpers)
         points[rows, j] = np.where(points[rows, j] < dose / 2, dose + space.scale[j] * rng.random(len(rows)), 0.0)
     if space.anchor is not None and space.max_changes is not None:
-        rows, (out, into) = np.arange(len(points)), rng.integers(points.shape[1], size=(2, len(points)))
-        rows = rows[rng.random(len(rows)) < jumps]
+        rows = np.flatnonzero(rng.random(len(points)) < jumps)
+        into = rng.integers(points.shape[1], size=len(rows))
         moved = np.argmax((points[rows] != space.anchor) * rng.random(points[rows].shape), axis=1)
         points[rows, moved] = space.anchor[moved]
-        points[rows, into[rows]] = space.anchor[into[rows]] + space.scale[into[rows]] * rng.normal(size=len(rows))
+        points[rows, into] = space.anchor[into] + space.scale[into] * rng.normal(size=len(rows))
     return points
 
 

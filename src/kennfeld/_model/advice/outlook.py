@@ -1,0 +1,131 @@
+"""What to expect of points that an optimiser picked, which is less than the model predicts for them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kennfeld._expression import Expression
+from kennfeld._model.advice.survey import Survey, as_columns
+from kennfeld._trust.features import Sight
+from kennfeld._types import Floats
+
+if TYPE_CHECKING:
+    from kennfeld._model.model import Model
+
+DOUBT = 1.5
+"""The model's own uncertainty, in spreads of its members. They share most rows, so they agree more than they should."""
+LUCK = 0.7
+"""How many doubts of the prediction at an optimum are a lucky error."""
+WIDENING = 1.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A target or a formula at each point."""
+
+    value: Floats
+    error: Floats
+    """The expected miss of one run."""
+    doubt: Floats
+    """The uncertainty of the mean difference from the reference."""
+
+
+@dataclass(frozen=True, eq=False)
+class Viewpoint:
+    model: "Model"
+    survey: Survey
+    lean: Floats
+    """For each target: 1 if the request likes it high, -1 if low, and 0 if neither or both."""
+    reference: Floats
+    """The points that gains are counted from: today's settings, or the usual ones."""
+
+    @cached_property
+    def baselines(self) -> dict[int, Floats]:
+        return {}
+
+    def baseline(self, target: int) -> Floats:
+        """Each member's prediction for the reference."""
+        if target not in self.baselines:
+            self.baselines[target] = self.model.trust.forecast(self.reference, target).members.mean(1, keepdims=True)
+        return self.baselines[target]
+
+    def __call__(self, points: Floats) -> "Outlook":
+        return Outlook(self, points)
+
+
+class Outlook:
+    """Forecasts for a batch of points, made when first asked for."""
+
+    def __init__(self, view: Viewpoint, points: Floats) -> None:
+        self.view, self.points, self.schema = view, points, view.model.schema
+        self._forecasts: dict[int, Any] = {}
+        self._estimates: dict[int, Estimate] = {}
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        return as_columns(self.schema.inputs, self.points)
+
+    @cached_property
+    def sight(self) -> Sight:
+        return self.view.model.trust.features.look(self.points)
+
+    def forecast(self, target: int) -> Any:
+        if target not in self._forecasts:
+            self._forecasts[target] = self.view.model.trust.predictors[target](self.sight)
+        return self._forecasts[target]
+
+    def targets_of(self, expression: Expression) -> tuple[list[int], int | None]:
+        """The number targets that it uses, and its class target if it has one."""
+        used = [t for t, column in enumerate(self.schema.targets) if column.name in expression.names]
+        classes = [t for t in used if self.schema.targets[t].levels]
+        return [t for t in used if t not in classes], classes[0] if classes else None
+
+    def number(self, target: int) -> Estimate:
+        """The forecast without its luck. At the reference itself nothing was picked, so nothing is taken off."""
+        if target not in self._estimates:
+            forecast = self.forecast(target)
+            doubt = DOUBT * (forecast.members - self.view.baseline(target)).std(0)
+            picked = np.minimum(doubt, DOUBT * forecast.spread)
+            value = forecast.value - self.view.lean[target] * LUCK * picked
+            self._estimates[target] = Estimate(value, np.hypot(forecast.error, WIDENING * picked), doubt)
+        return self._estimates[target]
+
+    def estimate(self, expression: Expression, lean: int = 0) -> Estimate:
+        """A formula's expected value. Each number target is tried one error up and down, and each class in turn."""
+        numbers, label = self.targets_of(expression)
+        if expression.op == "name" and numbers:
+            return self.number(numbers[0])
+        parts = [self.number(t) for t in numbers]
+        signs = np.vstack([np.zeros(len(parts)), np.eye(len(parts)), -np.eye(len(parts))])
+        tried = {
+            self.schema.targets[t].name: part.value + signs[:, i, None] * part.error
+            for i, (t, part) in enumerate(zip(numbers, parts, strict=True))
+        }
+        values = self.by_class(expression, label, tried, (len(signs), len(self.points)))
+        with np.errstate(invalid="ignore", over="ignore"):
+            mean = values[0] if label is None else np.einsum("csn,nc->sn", values, self.forecast(label).probabilities)
+            up, down = mean[1:].reshape(2, len(parts), len(self.points))
+            value, swing = mean[0] + ((up + down) / 2 - mean[0]).sum(0), (up - down) / 2
+            variance = np.einsum("an,ab,bn->n", swing, self.view.survey.correlation[np.ix_(numbers, numbers)], swing)
+            doubt = sum((s * part.doubt / part.error) ** 2 for s, part in zip(swing, parts, strict=True)) + 0 * value
+            if label is not None:
+                members = self.forecast(label).members
+                apart = DOUBT * np.einsum("cn,mnc->mn", values[:, 0], members - self.view.baseline(label)).std(0)
+                picked = np.minimum(apart, DOUBT * np.einsum("cn,mnc->mn", values[:, 0], members).std(0))
+                value = np.clip(value - lean * LUCK * picked, values.min((0, 1)), values.max((0, 1)))
+                doubt = doubt + apart**2
+            return Estimate(value, np.sqrt(np.maximum(variance, 0)), np.sqrt(doubt))
+
+    def by_class(
+        self, expression: Expression, label: int | None, more: Mapping[str, Any], shape: tuple[int, ...]
+    ) -> Floats:
+        """[classes, *shape]: its value if the class target `label` came out as each of its classes."""
+        columns, count = {**self.columns, **more}, 1
+        if label is not None:
+            column = self.schema.targets[label]
+            count = len(column.levels)
+            columns[column.name] = column.decode(np.arange(count)).reshape(-1, *[1] * len(shape))
+        return np.broadcast_to(expression.evaluate(columns).astype(float), (count, *shape))

@@ -1,0 +1,145 @@
+"""Advice as text for a terminal."""
+
+import textwrap
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from kennfeld._text import grid, number
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from kennfeld._model.advice.result import Advice
+
+HEADLINES = {"go": "GO", "trial": "TRIAL FIRST", "keep": "KEEP", "none": "NO ADVICE"}
+_WIDTH = 100
+_LABEL = 12
+_LONGEST_CELL = 28
+
+
+def percent(share: float) -> str:
+    """A chance that is never rounded up to certainty.
+
+    >>> percent(0.9), percent(0.975), percent(0.9999), percent(0.001)
+    ('90 %', '97.5 %', 'over 99 %', 'under 1 %')
+    """
+    if not 0.01 <= share <= 0.99:
+        return "over 99 %" if share > 0.99 else "under 1 %"
+    return f"{100 * share:.{1 if share > 0.97 else 0}f}".removesuffix(".0") + " %"
+
+
+def listed(items: Iterable[str]) -> str:
+    """
+    >>> listed(["a", "b", "c"])
+    'a, b and c'
+    """
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def setting(value: Any) -> str:
+    """A setting with all its digits, since those are what was checked."""
+    return "missing" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def describe(advice: "Advice") -> str:
+    parts = [textwrap.fill(f"{HEADLINES[advice.verdict]}  {advice.reason}", _WIDTH), _table(advice), _notes(advice)]
+    if advice.trials and advice.settings is not None:
+        names = [n for n, v in advice.settings.items() if any(trial.settings[n] != v for trial in advice.trials)]
+        rows = [["", *(f"trial {i + 1}" for i in range(len(advice.trials)))]]
+        rows += [[_titled(advice, n), *(_cell(trial.settings[n]) for trial in advice.trials)] for n in names]
+        parts.append("Trials to learn from. They are not advice: nothing is promised for them.\n" + grid(rows))
+    return "\n\n".join(part for part in parts if part)
+
+
+def _titled(advice: "Advice", name: str) -> str:
+    unit = advice.units.get(name)
+    return f"{name} [{unit}]" if unit and unit not in name else name
+
+
+def _cell(value: Any) -> str:
+    text = setting(value)
+    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 3] + "..."
+
+
+def _table(advice: "Advice") -> str:
+    shown = advice if advice.settings is not None else advice.closest
+    if shown is None or shown.settings is None:
+        return ""
+
+    def measured(row: dict[str, Any]) -> dict[str, str]:
+        return {n: number(v, 4, advice._scales.get(n)) if isinstance(v, float) else _cell(v) for n, v in row.items()}
+
+    title = {"none": "nearest to be had", "keep": "today"}.get(advice.verdict, "recommended")
+    columns = {title: {name: setting(value) for name, value in shown.settings.items()}}
+    for name, outcome in shown.outcomes.items():
+        columns[title][name] = (
+            number(outcome.value, 3, outcome.error) if hasattr(outcome, "error") else str(outcome.value)
+        )
+    if advice.current is not None and advice.verdict != "keep":
+        columns["today"] = {n: "same" if v == shown.settings[n] else _cell(v) for n, v in advice.current.items()}
+    if advice.windows:
+        columns["window"] = {name: _window(window, shown.settings[name]) for name, window in advice.windows.items()}
+    for near in advice.nearest[:1]:
+        columns[f"nearest run (line {near.line})"] = measured(near.inputs | near.outcomes)
+    if past := advice.best_past:
+        columns[f"best past run (line {past.line})"] = measured(past.inputs | past.outcomes)
+    rows = [[_titled(advice, name), *(cells.get(name, "") for cells in columns.values())] for name in columns[title]]
+    rows.insert(len(shown.settings), [""] * len(rows[0]))
+    return grid([["", *columns], *rows])
+
+
+def _window(window: tuple[Any, ...], value: Any) -> str:
+    if isinstance(value, float) and len(window) == 2:
+        return f"{setting(window[0])} to {setting(window[1])}" if window[0] < window[1] else "exact"
+    return _cell(", ".join(map(str, window))) if len(window) > 1 else "exact"
+
+
+def _notes(advice: "Advice") -> str:
+    expected = []
+    for name, outcome in advice.outcomes.items():
+        if hasattr(outcome, "probabilities"):
+            likeliest = sorted(outcome.probabilities.items(), key=lambda item: -item[1])[:3]
+            expected.append(f"{name}: " + ", ".join(f"{level} ({percent(p)})" for level, p in likeliest))
+        elif outcome.high - outcome.low < float("inf"):
+            ends = " to ".join(number(end, 3, outcome.error) for end in (outcome.low, outcome.high))
+            expected.append(f"{name} from {ends}, with {percent(advice.confidence)} confidence")
+        else:
+            expected.append(f"{name}: too few rows for an interval with {percent(advice.confidence)} confidence")
+    unsure = [f"{text}: {percent(chance)}" for text, chance in advice.chances.items() if chance < 1]
+    if len(unsure) > 1 and advice.chance is not None:
+        unsure.append(f"all together: {percent(advice.chance)}")
+    gains = [
+        f"{goal}: {number(gain.value, 3)} " + ("better" if gain.value >= 0 else "worse").strip() + _least(gain)
+        for goal, gain in advice.gain.items()
+        if advice.verdict != "keep"
+    ]
+    notes = {
+        "Expect": expected,
+        "Chances": unsure,
+        "Gain": gains,
+        "Evidence": [advice.evidence] if advice.evidence else [],
+        "Limited by": ["; ".join(advice.limited_by)] if advice.limited_by else [],
+        "Next": [advice.next_step] if advice.next_step else [],
+    }
+    return "\n".join(
+        textwrap.fill(line, _WIDTH, initial_indent=("" if i else label).ljust(_LABEL), subsequent_indent=" " * _LABEL)
+        for label, lines in notes.items()
+        for i, line in enumerate(lines)
+    )
+
+
+def _least(gain: Any) -> str:
+    return (
+        f" than today (from {number(gain.low, 3)} to {number(gain.high, 3)})" if gain.low < gain.high else " than today"
+    )
+
+
+def describe_table(table: "pl.DataFrame") -> str:
+    """A table of advice. Its last column, the reasons, goes below it for the rows that have no advice."""
+    rows = [
+        ["" if v is None else number(v, 6) if isinstance(v, float) else _cell(v) for v in row[:-1]]
+        for row in table.rows()
+    ]
+    refused = [f"Row {i + 1}: {row[-1]}" for i, row in enumerate(table.rows()) if row[0] == "none"]
+    return "\n".join([grid([table.columns[:-1], *rows]), *refused])

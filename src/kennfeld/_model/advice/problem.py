@@ -1,0 +1,229 @@
+"""A request as a problem for the solver: what a setting costs, and what it must stay within."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kennfeld._expression import Expression
+from kennfeld._model.advice.chances import Chances
+from kennfeld._model.advice.domain import (
+    dials_of,
+    embed,
+    habits_in_play,
+    situation_distances,
+    space_of,
+    starts_from_history,
+)
+from kennfeld._model.advice.outlook import Estimate, Outlook, Viewpoint
+from kennfeld._model.advice.request import Goal, Request
+from kennfeld._model.advice.survey import Survey, survey_of
+from kennfeld._search.objective import root_squared_miss, worst_within
+from kennfeld._search.rules import margin
+from kennfeld._search.scored import Scored
+from kennfeld._search.solver import minimise
+from kennfeld._search.space import Space
+from kennfeld._search.vicinity import Vicinity
+from kennfeld._types import Floats
+
+if TYPE_CHECKING:
+    from kennfeld._model.model import Model
+
+COMFORT = 0.05
+"""Advice stays at least this familiar if the request allows. Nearer to the edge, the nets' errors go unnoticed."""
+CAUTION = 0.3
+RISK = 0.3
+"""What a goal pays for each unit of expected error."""
+_FURTHEST = 2.0
+TERRITORY = slice(1, 3)
+"""The columns of the scores that keep a point familiar, and near a real row."""
+
+
+@dataclass(frozen=True)
+class Pledge:
+    """A goal that is held to a cost already reached, while another is pursued."""
+
+    goal: Goal
+    cost: float
+    miss: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    model: "Model"
+    survey: Survey
+    request: Request
+    view: Viewpoint
+    usual: Floats
+    starts: Floats
+    space: Space
+    vicinity: Vicinity
+    chances: Chances
+    goals: tuple[Goal, ...]
+    yardsticks: dict[Expression, tuple[float, float]]
+    """Each goal's centre and spread in the history."""
+    novelty: float
+    """The most that is allowed."""
+    reach: float
+    knows_current: bool
+    pledges: tuple[Pledge, ...] = ()
+
+    @classmethod
+    def of(cls, model: "Model", request: Request) -> "Problem":
+        survey, trust = survey_of(model), model.trust
+        measured = {
+            goal: goal.expression.evaluate(survey.measured).astype(float) for goal in request.goals + request.tie_breaks
+        }
+        yardsticks = {goal.expression: _yardstick(values) for goal, values in measured.items()}
+        costs = np.zeros(len(survey.history.points)) + measured_costs(survey, request.goals, yardsticks)
+        usual, starts = starts_from_history(survey, request, costs, np.random.default_rng(request.seed))
+        novelties = trust.novelty(embed(request, np.vstack([starts[:1], usual])))
+        knows_current = request.has_current and bool(trust.familiarity.known(novelties[:1])[0])
+        reference = embed(request, starts[:1] if knows_current else usual[:16])
+        view = Viewpoint(model, survey, _leanings(survey, request), reference)
+        space = space_of(survey, request, [*habits_in_play(survey, request), *request.rules], usual)
+        chances = Chances.of(request.limits, request.confidence, view(embed(request, usual[:16])))
+        # In a rare situation even the usual settings are strange, and only known territory bounds the advice.
+        novelty = min(max(trust.familiarity.limit(COMFORT), np.quantile(novelties[1:], 0.25)), _edge(model))
+        distances = situation_distances(survey, request)
+        vicinity = Vicinity(survey.scores[distances <= max(_FURTHEST * survey.reach, distances.min())])
+        parts = request.goals, yardsticks, float(novelty), survey.reach, knows_current
+        return cls(model, survey, request, view, usual, starts, space, vicinity, chances, *parts)
+
+    def widened(self) -> "Problem":
+        """The same with all known territory open, for a request that cannot be met in comfort."""
+        return replace(self, novelty=_edge(self.model), reach=_FURTHEST * self.survey.reach)
+
+    @cached_property
+    def sureness(self) -> float:
+        """How many doubts a gain must exceed to hold with the confidence asked for."""
+        return max(NormalDist().inv_cdf(self.request.confidence), 0.0)
+
+    @cached_property
+    def novelty_unit(self) -> float:
+        familiarity = self.model.trust.familiarity
+        return max(float(familiarity.limit(COMFORT) - familiarity.limit(0.5)), 1e-6)
+
+    def look(self, settings: Floats) -> Outlook:
+        return self.view(embed(self.request, settings))
+
+    def assess(self, settings: Floats) -> Floats:
+        """The cost, the two slacks of territory, then those of the limits and the pledges."""
+        outlook = self.look(settings)
+        sight = outlook.sight
+        familiar = (self.novelty - self.model.trust.familiarity(sight)) / self.novelty_unit
+        near = self.reach - self.vicinity.distance(sight.scores)
+        promises = self.promises(settings) if self.request.tolerance.any() else self._promises(outlook)
+        # Far out, novelty explodes; a slack that grows like its logarithm still points the way back.
+        return np.column_stack([promises[:, 0], np.arcsinh(familiar), near, promises[:, 1:]])
+
+    def promises(self, settings: Floats) -> Floats:
+        """The cost and the slacks that depend on outcomes, at their worst within the dosing tolerance."""
+        count = self.chances.count + sum(1 + 2 * (pledge.miss is not None) for pledge in self.pledges)
+        tolerance, worse = self.request.tolerance[self.request.free], np.r_[1, -np.ones(count)]
+        return worst_within(lambda tried: self._promises(self.look(tried)), tolerance, worse)(settings)
+
+    def _promises(self, outlook: Outlook) -> Floats:
+        slacks = self.chances.slacks(outlook)
+        if self.goals:
+            cost = self.cost(outlook, self.goals)
+        else:  # Requirements alone: meet them with room to spare.
+            cost = -np.tanh(np.min(slacks, axis=0) / 3) if slacks else np.zeros(len(outlook.points))
+        for pledge in self.pledges:
+            slacks.append(pledge.cost - self.cost(outlook, (pledge.goal,)))
+            if pledge.miss is not None:
+                miss = outlook.estimate(pledge.goal.expression).value - pledge.goal.wanted
+                slacks += [(pledge.miss + side * miss) / self.unit(pledge.goal) for side in (1, -1)]
+        return np.column_stack([cost, *slacks])
+
+    def cost(self, outlook: Outlook, goals: tuple[Goal, ...]) -> Floats:
+        """The goals' weighted costs, each in units of its spread in the history. Misses add up as squares."""
+        straight, squares, total = 0.0, 0.0, sum(goal.weight for goal in goals)
+        for goal in goals:
+            cost = self._cost(goal, outlook.estimate(goal.expression, goal.sense))
+            if goal.sense:
+                straight += goal.weight / total * cost
+            else:
+                squares += goal.weight / total * cost**2
+        return straight + np.sqrt(squares * sum(goal.weight for goal in goals if not goal.sense) / total)
+
+    def _cost(self, goal: Goal, estimate: Estimate) -> Floats:
+        centre, unit = self.yardsticks[goal.expression]
+        if not goal.sense:
+            return (
+                root_squared_miss(
+                    estimate.value, estimate.error, np.clip(goal.wanted, centre - 1e3 * unit, centre + 1e3 * unit)
+                )
+                / unit
+            )
+        return (goal.sense * (centre - estimate.value) + CAUTION * estimate.doubt + RISK * estimate.error) / unit
+
+    def unit(self, goal: Goal) -> float:
+        return self.yardsticks[goal.expression][1]
+
+    def scored(self, settings: Floats) -> Scored:
+        return Scored.of(settings, self.assess, self.space)
+
+    def search(self, hints: Floats | None = None) -> Scored:
+        """Everything tried, the best first."""
+        starts = self.starts if hints is None else np.vstack([hints, self.starts])
+        return minimise(self.assess, self.space, starts, np.random.default_rng(self.request.seed))
+
+    def dialled(self, found: Scored) -> Scored:
+        """The allowed roundings of the best that was found, the best first. There may be none."""
+        dials, rng = dials_of(self.survey, self.request), np.random.default_rng(self.request.seed)
+        allowed = found.points[found.allowed]
+        for point in [allowed[rank] for rank in (0, 3, 10, 30, 100, 300) if rank < len(allowed)]:
+            roundings = dials.roundings(point, self.space, rng)
+            if len(roundings) and (scored := self.scored(roundings).ranked()).allowed[0]:
+                return scored[scored.allowed]
+        return found[:0]
+
+
+def measured_costs(
+    survey: Survey, goals: tuple[Goal, ...], yardsticks: dict[Expression, tuple[float, float]]
+) -> Floats:
+    """What each row of the history cost, by what was measured."""
+    costs = np.zeros(len(survey.history.points))
+    for goal in goals:
+        values = goal.expression.evaluate(survey.measured).astype(float)
+        cost = -goal.sense * values if goal.sense else np.abs(values - goal.wanted)
+        costs += goal.weight * cost / yardsticks[goal.expression][1]
+    return costs
+
+
+def _edge(model: "Model") -> float:
+    return float(model.trust.familiarity.limit(0.0105))
+
+
+def _yardstick(values: Floats) -> tuple[float, float]:
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return 0.0, 1.0
+    low, centre, high = np.quantile(values, [0.16, 0.5, 0.84])
+    return float(centre), float((high - low) / 2 or values.std() or abs(centre) or 1.0)
+
+
+def _leanings(survey: Survey, request: Request) -> Floats:
+    """Which way the request pushes each target, found by nudging it in the history's rows."""
+    rows = {name: values[:: len(values) // 200 + 1] for name, values in survey.measured.items()}
+    leanings = []
+    for column in survey.history.schema.targets:
+        pushes = set()
+        if not column.levels:
+            nudged = rows | {column.name: rows[column.name] + 1e-3 * np.nanstd(survey.measured[column.name])}
+            with np.errstate(invalid="ignore"):
+                changes = [
+                    margin(limit, nudged) - margin(limit, rows)
+                    for limit in request.limits
+                    if column.name in limit.names
+                ]
+                for goal in request.goals + request.tie_breaks:
+                    if column.name in goal.expression.names:
+                        before, after = (goal.expression.evaluate(each).astype(float) for each in (rows, nudged))
+                        changes.append(goal.sense * (after - before) if goal.sense else np.array([-1.0, 1.0]))
+            pushes = {sign for change in changes for sign in (-1, 1) if (sign * change > 0).any()}
+        leanings.append(sum(pushes))
+    return np.array(leanings, float)

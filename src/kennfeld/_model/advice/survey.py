@@ -1,0 +1,103 @@
+"""What advice needs to know about a model's history, worked out once for each model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from kennfeld._expression import Expression, parse
+from kennfeld._model.advice.request import quoted
+from kennfeld._search.followers import find_followers
+from kennfeld._search.habits import Knob, Tie, learn_knob, learn_ties
+from kennfeld._table import Column, History
+from kennfeld._trust.sampling import evenly
+from kennfeld._types import Bools, Floats
+
+if TYPE_CHECKING:
+    from kennfeld._model.model import Model
+
+_NEAR_PER_INPUT = 0.35
+"""However dense the history, a point this many standard deviations from a row in each input is near it."""
+_surveys: "WeakKeyDictionary[Model, Survey]" = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    history: History
+    knobs: list[Knob]
+    ties: list[Tie]
+    scores: Floats
+    """The rows as distances are measured."""
+    reach: float
+    """A point is near a real row if it is no further from it than most real rows are from theirs."""
+    correlation: Floats
+    """Between the targets' held-out errors."""
+    skilled: Bools
+    """Whether each target is predicted better than chance."""
+
+    @cached_property
+    def scale(self) -> Floats:
+        return np.array([knob.scale for knob in self.knobs])
+
+    @cached_property
+    def numeric(self) -> Bools:
+        return np.array([not column.levels for column in self.history.schema.inputs])
+
+    @cached_property
+    def measured(self) -> dict[str, Any]:
+        """The history's columns, as expressions read them."""
+        schema = self.history.schema
+        return as_columns(schema.inputs, self.history.points) | as_columns(schema.targets, self.history.outcomes)
+
+    @cached_property
+    def habits(self) -> list[Expression]:
+        """The ties as conditions."""
+        names = [column.name for column in self.history.schema.inputs]
+        return [part for tie in self.ties for part in parse(_spelt(tie, names), names).conjuncts]
+
+    @cached_property
+    def followers(self) -> dict[int, tuple[int, ...]]:
+        usable = np.array([knob.low < knob.high for knob in self.knobs])
+        usable[[tie.pivot for tie in self.ties]] = False
+        return find_followers(self.history.points[evenly(len(self.history.points), 3000)], self.numeric, usable)
+
+
+def survey_of(model: "Model") -> Survey:
+    if (survey := _surveys.get(model)) is None:
+        survey = _surveys[model] = _surveyed(model)
+    return survey
+
+
+def as_columns(columns: tuple[Column, ...], codes: Floats) -> dict[str, Any]:
+    return {column.name: column.decode(codes[:, j]) for j, column in enumerate(columns)}
+
+
+def _surveyed(model: "Model") -> Survey:
+    history = model.history
+    numeric = np.array([not column.levels for column in model.schema.inputs])
+    knobs = [learn_knob(column, not is_number) for column, is_number in zip(history.points.T, numeric, strict=True)]
+    distances, _ = model.neighbours.nearest(history.points[evenly(len(history.points), 300)], 8)
+    apart = np.where(distances > 1e-3, distances, distances[:, -1:]).min(1)  # A replicate is no neighbour.
+    varying = sum(knob.low < knob.high for knob in knobs)
+    reach = max(float(np.quantile(apart, 0.95)), _NEAR_PER_INPUT * np.sqrt(varying))
+    misses, skilled = np.zeros(history.outcomes.shape), []
+    for t, predictor in enumerate(model.trust.predictors):
+        skilled.append(predictor.credible)
+        if not model.schema.targets[t].levels:
+            misses[:, t] = np.nan_to_num((history.outcomes[:, t] - predictor.held_out) / predictor.held_out_error)
+    moments = misses.T @ misses + np.eye(misses.shape[1])
+    correlation = moments / np.sqrt(np.outer(np.diag(moments), np.diag(moments)))
+    ties, scores = learn_ties(history.points, knobs, numeric), model.trust.features.look(history.points).scores
+    return Survey(history, knobs, ties, scores, reach, correlation, np.array(skilled))
+
+
+def _spelt(tie: Tie, names: list[str]) -> str:
+    def term(weight: float, name: str) -> str:
+        value = f"log({quoted(name)})" if tie.logarithmic else quoted(name)
+        return ("- " if weight < 0 else "+ ") + (value if abs(weight) == 1 else f"{abs(weight):.14g} * {value}")
+
+    total = " ".join(term(weight, name) for weight, name in zip(tie.weights, names, strict=True) if weight)
+    total = total.removeprefix("+ ")
+    return f"{total} == {tie.low:.14g}" if tie.low == tie.high else f"{tie.low:.14g} <= {total} <= {tie.high:.14g}"
