@@ -1,6 +1,6 @@
 """Training speed against scikit-learn, PyTorch and JAX, and how the time of a gradient grows with the weights.
 
-    python benchmarks/engine.py [--seeds 3] [--only race|growth]
+    python benchmarks/engine.py [--seeds 3] [--only race|growth|costs]
 
 Each library trains the same net on the same float32 rows, with the same batches, epochs and rate, from its
 own default start, on one thread. Times are the best and errors the mean over the seeds. Nothing that is
@@ -9,6 +9,9 @@ compiled is timed while it compiles.
 
 import argparse
 import os
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -34,13 +37,13 @@ class Case(NamedTuple):
 
 
 CASES = [
-    Case((8, 16, 1), 32),
-    Case((7, 21, 1), 20, activation="tanh", epochs=8),
-    Case((8, 64, 64, 1), 64),
-    Case((11, 60, 70, 1), 50),
+    Case((8, 16, 1), 32, epochs=6),
+    Case((7, 21, 1), 20, activation="tanh", epochs=4),
+    Case((8, 64, 64, 1), 64, epochs=10),
+    Case((11, 60, 70, 1), 50, epochs=10),
     Case((8, 256, 256, 1), 256, epochs=10),
     Case((13, 250, 270, 1), 200, epochs=10),
-    Case((8, 16, 1), 1, "online", "tanh", 0.01, rows=2000, epochs=2),
+    Case((8, 16, 1), 1, "online", "tanh", 0.01, rows=1000, epochs=2),
 ]
 
 
@@ -201,15 +204,38 @@ def growth() -> None:
     print(grid([header, *lines, footer]))
 
 
+def costs() -> None:
+    """What the other jobs take: a compile, a load from the cache, predictions, and an iteration of lm."""
+    every_kernel = (
+        "import kennfeld; net, x = kennfeld.Network([1, 3, 1]), range(30); "
+        "net.train(x, x), net.train(x, x, 'lm'), net(x), net.input_gradient(x)"
+    )
+    lines, random = [], np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        command, environment = [sys.executable, "-c", every_kernel], os.environ | {"NUMBA_CACHE_DIR": folder}
+        for label in "a new process that compiles", "a new process that loads the cache":
+            lines.append([label, f"{timed(lambda: subprocess.run(command, env=environment, check=True))[0]:.2f} s"])
+    net = kf.Network([8, 64, 64, 1], "silu")
+    for rows in 1, 10_000:
+        x = random.normal(size=(rows, 8)).astype("float32")
+        seconds = min(timed(lambda x=x: net(x))[0] for _ in range(100))
+        lines.append([f"8-64-64-1 SiLU on {rows} rows", f"{seconds * 1e6:.1f} µs"])
+    for rows, units in (30, 20), (500, 10), (500, 30), (10_000, 30):
+        x, nets = random.normal(size=(rows, 10)), [kf.Network([10, units, 1]) for _ in range(2)]
+        runs = [timed(lambda net=net, x=x: net.train(x, np.sin(x[:, 0] * x[:, 1]), "lm", epochs=30)) for net in nets]
+        seconds = min(seconds / training.epochs for seconds, training in runs)
+        lines.append([f"lm iteration, {rows} rows, {nets[0].n_weights} weights", f"{seconds * 1e3:.2f} ms"])
+    print(grid(lines))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--only", choices=["race", "growth"])
+    parser.add_argument("--only", choices=["race", "growth", "costs"])
     arguments = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):  # JAX starts a thread for each core that it may use.
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     warnings.filterwarnings("ignore", message="Stochastic Optimizer: Maximum iterations")
-    if arguments.only != "growth":
-        race(arguments.seeds)
-    if arguments.only != "race":
-        growth()
+    for name, part in {"race": lambda: race(arguments.seeds), "growth": growth, "costs": costs}.items():
+        if arguments.only in (None, name):
+            part()

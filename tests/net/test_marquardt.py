@@ -86,3 +86,16 @@ def test_a_constant_target_is_fitted(y):
     net, x = Network([1, 4, 1]), np.linspace(0, 1, len(y))
     net.train(x, y, "lm")
     np.testing.assert_allclose(net(x)[:, 0], y, atol=1e-3)
+
+
+@pytest.mark.parametrize("prior", ["single", "input"])
+def test_the_evidence_does_not_take_clean_bends_for_noise(prior):
+    x = np.linspace(-2, 2, 41)
+    assert Network([1, 20, 1], "sigmoid").train(x, 1 + np.sin(2 * np.pi * x), "lm", prior=prior).loss[-1] < 1e-4
+
+
+def test_even_a_short_run_is_regularised(random):
+    assert (
+        Network([15, 1]).train(random.normal(size=(40, 15)), random.normal(size=40), "lm", epochs=8).effective_weights
+        < 14
+    )

@@ -41,7 +41,7 @@ def as_examples(
     if weights is not None:
         row_weights, order = _row_weights(weights, len(x), order, dtype)
     for name, values in zip(names, (x, y), strict=True):
-        if not np.isfinite(values).all() and not (finite := np.isfinite(values).all(axis=1)[order]).all():
+        if not np.isfinite(values).all() and not (finite := np.isfinite(values[order]).all(axis=1)).all():
             raise InputError(f"Row {order[finite.argmin()]} of {name} holds NaN or infinity (in {dtype}).")
     _check_targets(y if loss == "squared" else y[order], loss, output)
     return Examples(x, y, row_weights, order, _noise(noise, layout), losses.NAMES.index(loss))

@@ -18,8 +18,7 @@ from kennfeld._net.training import EPOCHS, PATIENCE, Recipe, Training
 from kennfeld._types import Floats, Ints
 
 MOST_WEIGHTS = 5000
-_FIRST_DECAY = 0.1  # With as many rows as weights. A net that starts out memorising its rows finds no noise in them.
-_SETTLE = 8  # Iterations before the first evidence update: until then, all that is not yet fitted looks like noise.
+_SETTLE = 10  # Iterations before the first evidence update: until then, all that is not yet fitted looks like noise.
 _EVERY = 2  # Iterations between updates, each of which costs as much as two steps.
 _LEAP = 3.0  # The most that one update multiplies or divides a decay by.
 _DOUBT = 0.01  # Each group counts this much of a weight of 0.1 more, so that a pruned input can come back.
@@ -33,7 +32,9 @@ class _Evidence:
         self._squared = examples.loss == SQUARED
         self._count = len(examples.order) * layout.sizes[-1]
         self._unit = (float(examples.y[examples.order].var(axis=0).mean()) or 1.0) if self._squared else 1.0
-        first = np.clip(_FIRST_DECAY * (layout.n_weights / self._count) ** 2, 0.01, 0.5) * min(self._unit, 1.0)
+        # Few rows for each input need a strong start: a net that has memorised them finds no noise in them.
+        # Many need a weak one: a net that is kept smooth takes every bend for noise.
+        first = np.clip((3.5 * layout.sizes[0] / len(examples.order)) ** 3, 1e-3, 0.5) * min(self._unit, 1.0)
         self.decay = np.full(layout.n_weights, 0.0 if prior == "none" else first)
         self.effective_weights: float | None = None
 
@@ -116,10 +117,13 @@ def marquardt(
         raise InputError("The loss overflows. Scale inputs and targets to about 1.")
     evidence, epochs = _Evidence(layout, examples, prior), recipe.epochs or recipe.steps or EPOCHS
     tolerance = 1e-9 if recipe.tolerance is None else recipe.tolerance
-    curve, held_curve, best, best_epoch, stopped = [], [], search.weights, 0, ""
+    settle = min(_SETTLE, 1 + epochs // 4)
+    curve: list[float] = []
+    held_curve: list[float] = []
+    best, best_epoch, stopped = search.weights, 0, ""
     while not stopped:
         epoch, gradient = len(curve), search.model.move_to(search.place(search.weights))
-        due = prior != "none" and epoch >= _SETTLE and (epoch - _SETTLE) % _EVERY == 0
+        due = prior != "none" and epoch >= settle and (epoch - settle) % _EVERY == 0
         if due and (determined := search.model.determined(evidence.decay)) is not None:
             evidence.update(determined, search.weights, search.loss)
         gradient = gradient + evidence.decay * search.weights

@@ -12,24 +12,26 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba import njit
+from numba import extending, njit
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 
 # Kernels allocate nothing, so they need no reference counts.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+intrinsic: Any = extending.intrinsic  # Numba's own annotation counts the typing context as an argument.
 
 
 def routine(function: Callable[..., Any]) -> Any:
     """A function that only other compiled functions call."""
-    return njit(function, no_cpython_wrapper=True, pipeline_class=_PlainCompiler, **_OPTIONS)
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    return njit(function, pipeline_class=_PlainCompiler, **options)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A compiled function that Python calls."""
-    compiled = njit(function, pipeline_class=_PlainCompiler, **_OPTIONS)
+    compiled: Any = njit(function, pipeline_class=_PlainCompiler, **_OPTIONS)
     with suppress(RuntimeError):  # No folder is writable, not even the user's cache: compile in each process.
         compiled._cache = _Cache(function)
     return compiled

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from kennfeld._net.kernels.jit import routine
+from kennfeld._net.kernels.jit import intrinsic, routine
 from kennfeld._net.kernels.vectors import INT64, Vector, at, lanes
 
 # What becomes of C. These are NumPy integers because Numba compiles anew for each Python literal.

@@ -11,11 +11,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, config
-from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+from kennfeld._net.kernels.jit import intrinsic
+
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]  # As in the cache's key.
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 LINE_BYTES = 64
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
