@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from kennfeld._net import Activation, Network, Stack
@@ -10,6 +10,10 @@ SMOOTH = ["linear", "relu", "silu", "tanh", "sigmoid", STEEP]
 DTYPES = st.sampled_from(["float32", "float64"])
 TOLERANCE = {"float32": 2e-5, "float64": 1e-12}
 QUICK = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+WIDE = [  # Wide enough for every path of the product that skips a ReLU's zeros.
+    Network([140, 301, 135, 130, 129], ["relu", "relu", "tanh"], "relu", dtype="float64"),
+    Network([3, 128, 270, 2], "relu"),
+]
 
 
 @st.composite
@@ -22,6 +26,8 @@ def networks(draw, widest):
 
 @QUICK
 @given(networks(150), st.integers(1, 210))
+@example(net=WIDE[0], rows=171)
+@example(net=WIDE[1], rows=64)
 def test_outputs_and_input_gradients_match_the_twin_for_any_shape(twin_of, net, rows):
     random, twin, tolerance = np.random.default_rng(rows), twin_of(net), TOLERANCE[net.dtype.name]
     x, direction = random.normal(size=(2, rows, net.sizes[0])).astype(net.dtype)
@@ -33,6 +39,8 @@ def test_outputs_and_input_gradients_match_the_twin_for_any_shape(twin_of, net, 
 
 @QUICK
 @given(networks(150), st.integers(1, 210))
+@example(net=WIDE[0], rows=171)
+@example(net=WIDE[1], rows=64)
 def test_the_gradient_matches_the_twin_for_any_shape(twin_of, net, rows):
     random, twin = np.random.default_rng(rows), twin_of(net)
     x, y = random.normal(size=(rows, net.sizes[0])), random.normal(size=(rows, net.sizes[-1]))
@@ -94,7 +102,7 @@ def test_the_threshold_switches_at_its_position():
 
 @pytest.mark.parametrize("activation", ["relu", "silu"])
 def test_a_row_gets_the_same_bits_in_any_company(random, activation):
-    nets = [Network([5, 70, 21, 2], activation, seed=seed) for seed in range(3)]
+    nets = [Network([5, 70, 133, 2], activation, seed=seed) for seed in range(3)]
     x = random.normal(size=(203, 5))
     x[7], x[8] = np.nan, 1e300
     alone = np.array([[net(row)[0] for row in x] for net in nets])

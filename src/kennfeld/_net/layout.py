@@ -24,12 +24,13 @@ _LAYER = np.dtype(
         ("mirror", "i8"),  # Where the transposed weights start.
         ("tape", "i8"),  # Where the inputs start on a tape of one row.
         ("last", "i8"),
+        ("sparse", "i8"),  # Whether the inputs come from ReLUs, so that many are zero.
         ("kind", "i8"),
         ("steepness", "f8"),
         ("position", "f8"),
     ]
 )
-_BLOCK = 96  # Rows that go through a net together: many for each weight loaded, few enough to stay in cache.
+_BLOCK = 128  # Rows that go through a net together: many for each weight loaded, few enough to stay in cache.
 
 
 def round_up(count: int, unit: int) -> int:
@@ -61,8 +62,9 @@ class Layout:
         records, weights, mirror, tape = [], 0, 0, 0
         for index, ((inputs, units), f) in enumerate(zip(pairwise(sizes), activations, strict=True)):
             input_pitch, pitch, last = pitch_for(inputs, dtype), pitch_for(units, dtype), index == len(activations) - 1
+            sparse = index > 0 and activations[index - 1].name == "relu"
             shape = (NAMES.index(f.name), f.steepness, f.position)
-            records.append((inputs, units, input_pitch, pitch, weights, mirror, tape, last, *shape))
+            records.append((inputs, units, input_pitch, pitch, weights, mirror, tape, last, sparse, *shape))
             weights += round_up((1 + round_up(inputs, lanes)) * pitch, LINE_BYTES // dtype.itemsize)
             mirror += round_up(units, lanes) * input_pitch
             tape += 2 * input_pitch

@@ -24,22 +24,22 @@ GATED = np.int64(5)  # C = A B where the matrix that precedes C is positive, and
 ZERO, ONE = np.int64(0), np.int64(1)
 
 
-def _tile(height: int, vectors: int) -> Any:
-    """The product for a piece of C that stays in registers."""
+def make_tile(height: int, vectors: int, steps: Any = cgutils.for_range) -> Any:
+    """The product for a piece of C that stays in registers. `steps` makes the loop over A's columns from `depth`."""
     cells = [(i, j) for i in range(height) for j in range(vectors)]
 
     @intrinsic
-    def tile(_: Any, job: Any, row: Any, column: Any) -> Any:
-        vector = Vector(job[1].dtype)
+    def tile(_: Any, job: Any, row: Any, column: Any, depth: Any) -> Any:
+        vector = Vector(job[2].dtype)
 
         def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            mode, c, c_pitch, a, a_pitch, a_step, b, b_pitch, depth, back = cgutils.unpack_tuple(builder, args[0])
+            begin, end, c, c_pitch, a, a_pitch, a_step, b, b_pitch, back = cgutils.unpack_tuple(builder, args[0])
 
             def move(pointer: Any, pitch: Any, down: Any, right: int = 0) -> Any:
                 down = INT64(down) if isinstance(down, int) else down
                 return builder.gep(builder.gep(pointer, [builder.mul(down, pitch)]), [INT64(right * vector.lanes)])
 
-            def when(*wanted: np.int64) -> Any:
+            def when(mode: Any, *wanted: np.int64) -> Any:
                 matches = (builder.icmp_signed("==", mode, INT64(int(each))) for each in wanted)
                 return builder.if_then(reduce(builder.or_, matches))
 
@@ -47,28 +47,28 @@ def _tile(height: int, vectors: int) -> Any:
             c = builder.gep(move(c, c_pitch, args[1]), [args[2]])
             zero = vector.llvm(0.0)
             sums = {cell: cgutils.alloca_once_value(builder, zero) for cell in cells}
-            with when(ADD):
+            with when(begin, ADD):
                 for cell in cells:
                     builder.store(vector.read(builder, move(c, c_pitch, *cell)), sums[cell])
-            with when(BIASED, RECTIFIED):
+            with when(begin, BIASED, RECTIFIED):
                 for i, j in cells:
                     builder.store(vector.read(builder, move(b, b_pitch, -1, j)), sums[i, j])
-            with cgutils.for_range(builder, depth) as loop:
+            with steps(builder, args[3]) as loop:
                 right = [vector.read(builder, move(b, b_pitch, loop.index, j)) for j in range(vectors)]
                 for i in range(height):
                     left = vector.spread(builder, builder.load(move(move(a, a_step, loop.index), a_pitch, i)))
                     for j in range(vectors):
                         total = vector.multiply_add(builder, left, right[j], builder.load(sums[i, j]))
                         builder.store(total, sums[i, j])
-            with when(SCALE):
+            with when(end, SCALE):
                 for cell in cells:
                     former = vector.read(builder, move(c, c_pitch, *cell))
                     builder.store(builder.fmul(former, builder.load(sums[cell])), sums[cell])
-            with when(RECTIFIED):
+            with when(end, RECTIFIED):
                 for cell in cells:
                     total = builder.load(sums[cell])
                     builder.store(builder.select(builder.fcmp_ordered("<", total, zero), zero, total), sums[cell])
-            with when(GATED):
+            with when(end, GATED):
                 for cell in cells:
                     gate = vector.read(builder, move(builder.gep(c, [back]), c_pitch, *cell))
                     opened = builder.fcmp_unordered(">", gate, zero)
@@ -76,13 +76,13 @@ def _tile(height: int, vectors: int) -> Any:
             for cell in cells:
                 vector.write(builder, move(c, c_pitch, *cell), builder.load(sums[cell]))
 
-        return types.void(job, types.int64, types.int64), build
+        return types.void(job, types.int64, types.int64, types.int64), build
 
     return tile
 
 
-_6x2, _4x2, _8x1, _4x1 = _tile(6, 2), _tile(4, 2), _tile(8, 1), _tile(4, 1)
-_1x8, _1x2, _1x1 = _tile(1, 8), _tile(1, 2), _tile(1, 1)
+_6x2, _4x2, _8x1, _4x1 = make_tile(6, 2), make_tile(4, 2), make_tile(8, 1), make_tile(4, 1)
+_1x8, _1x2, _1x1 = make_tile(1, 8), make_tile(1, 2), make_tile(1, 1)
 
 
 @routine
@@ -103,40 +103,40 @@ def matmul(
 
     A pitch is the distance between rows. A also has a step between columns, so it may be a transpose.
     """
-    job = (mode, c, c_pitch, a, a_pitch, a_step, b, b_pitch, depth, -rows * c_pitch)
+    job = (mode, mode, c, c_pitch, a, a_pitch, a_step, b, b_pitch, -rows * c_pitch)
     n = lanes(c)
     tiled = rows - rows % 2 if rows >= 4 else 0  # Any even number from 4 is a sum of sixes and fours.
     column = 0
     while column + n < columns:
         row = 0
         while row + 6 <= tiled and row + 8 != tiled:
-            _6x2(job, row, column)
+            _6x2(job, row, column, depth)
             row += 6
         while row < tiled:
-            _4x2(job, row, column)
+            _4x2(job, row, column, depth)
             row += 4
         column += 2 * n
     if column < columns:
         row = 0
         while row + 8 <= tiled:
-            _8x1(job, row, column)
+            _8x1(job, row, column, depth)
             row += 8
         if row + 4 <= tiled:
-            _4x1(job, row, column)
+            _4x1(job, row, column, depth)
             row += 4
         while row < tiled:
-            _1x1(job, row, column)
+            _1x1(job, row, column, depth)
             row += 1
     for row in range(tiled, rows):
         column = 0
         while column + 7 * n < columns:
-            _1x8(job, row, column)
+            _1x8(job, row, column, depth)
             column += 8 * n
         while column + n < columns:
-            _1x2(job, row, column)
+            _1x2(job, row, column, depth)
             column += 2 * n
         if column < columns:
-            _1x1(job, row, column)
+            _1x1(job, row, column, depth)
 
 
 @intrinsic

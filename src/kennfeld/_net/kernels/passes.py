@@ -7,9 +7,12 @@ pass turns the slopes into sensitivities in place. A rollout through time keeps 
 
 from typing import Any
 
+import numpy as np
+
 from kennfeld._net.kernels.activations import RELU, SOFTMAX, activate
 from kennfeld._net.kernels.jit import kernel, routine
 from kennfeld._net.kernels.matmul import BIASED, GATED, ONE, RECTIFIED, SCALE, SET, ZERO, matmul, transpose
+from kennfeld._net.kernels.sparse import product
 from kennfeld._net.kernels.vectors import aligned, at, keep_first, lanes, load, store
 
 
@@ -46,7 +49,7 @@ def forward(plan: Any, weights: Any, tape: Any, rows: int) -> None:
         y, slopes = outputs_of(layer, tape, rows)
         w, pitch = at(weights, layer.weights + layer.pitch), layer.pitch
         mode = RECTIFIED if layer.kind == RELU and not layer.last else BIASED  # A hidden ReLU's value tells its slope.
-        matmul(mode, y, pitch, x, layer.input_pitch, ONE, w, pitch, rows, layer.inputs, layer.units)
+        product(layer.sparse, mode, y, pitch, x, layer.input_pitch, ONE, w, pitch, rows, layer.inputs, layer.units)
         if mode == BIASED:
             activate(layer, y, slopes, rows)
 
@@ -83,7 +86,8 @@ def backward(plan: Any, mirrored: Any, tape: Any, rows: int, first: int) -> None
         _, above = outputs_of(layer, tape, rows)
         w, pitch = at(mirrored, layer.mirror), layer.input_pitch
         mode = SET if index == 0 else GATED if plan[index - 1].kind == RELU else SCALE
-        matmul(mode, below, pitch, above, layer.pitch, ONE, w, pitch, rows, layer.units, layer.inputs)
+        sparse = np.int64(layer.kind == RELU and mode != SCALE)
+        product(sparse, mode, below, pitch, above, layer.pitch, ONE, w, pitch, rows, layer.units, layer.inputs)
 
 
 @routine
@@ -96,7 +100,8 @@ def collect(plan: Any, tape: Any, rows: int, gradient: Any, mode: int) -> None:
         x, _ = inputs_of(layer, tape, rows)
         _, above = outputs_of(layer, tape, rows)
         g, pitch, units = at(gradient, layer.weights), layer.pitch, layer.units
-        matmul(mode, at(g, pitch), pitch, x, ONE, layer.input_pitch, above, pitch, layer.inputs, rows, units)
+        w, step = at(g, pitch), layer.input_pitch
+        product(layer.sparse, mode, w, pitch, x, ONE, step, above, pitch, layer.inputs, rows, units)
         matmul(mode, g, pitch, one, ZERO, ZERO, above, pitch, ONE, rows, units)
         if units % lanes(g) and layer.last:  # Padded outputs have slopes but no targets, and must not learn.
             for i in range(layer.inputs + 1):
