@@ -10,6 +10,7 @@ from kennfeld._errors import InputError
 
 _HOMES = {
     "Activation": "_net",
+    "Advice": "_model.advice",
     "Model": "_model.model",
     "Network": "_net",
     "fit": "_model.fitting",

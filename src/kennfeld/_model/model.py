@@ -7,6 +7,7 @@ from typing import Any
 
 from kennfeld._errors import InputError
 from kennfeld._model import storage
+from kennfeld._model.advice import recommend, recommend_each, tradeoff
 from kennfeld._model.check import check
 from kennfeld._model.explain import explain
 from kennfeld._model.neighbours import Neighbours
@@ -55,6 +56,9 @@ class Model:
     predict = predict
     explain = explain
     check = check
+    recommend = recommend
+    recommend_each = recommend_each
+    tradeoff = tradeoff
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file. The file contains rows of the history: share it as you would the table."""
