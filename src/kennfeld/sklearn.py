@@ -1,0 +1,164 @@
+"""scikit-learn estimators over the same models that `kennfeld.fit` makes.
+
+They take the rows as given: nothing is audited or left out. NaN in X is a missing value.
+"""
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin, RegressorMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kennfeld._errors import InputError
+from kennfeld._model.fitting import FEWEST_ROWS, fit_history
+from kennfeld._model.prediction import check_earned
+from kennfeld._table import Column, History, Schema
+from kennfeld._types import Bools, Floats
+
+__all__ = ["FamiliarityDetector", "TrustClassifier", "TrustRegressor"]
+
+_ARRAYS: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_all_finite": "allow-nan"}
+
+
+class _Adapter(BaseEstimator):
+    def __init__(self, *, random_state: Any = 0, n_jobs: int | None = None) -> None:
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _fit(self, points: Floats, outcomes: Floats, targets: list[Column], groups: ArrayLike | None) -> Self:
+        names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(points.shape[1])])
+        if groups is not None:
+            check_consistent_length(points, groups)
+            groups = np.unique(column_or_1d(groups), return_inverse=True)[1]
+        schema = Schema(tuple(map(Column, names)), tuple(targets))
+        history = History(schema, points, outcomes, np.arange(1, len(points) + 1), groups=groups)
+        seed = self.random_state
+        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
+        self.model_ = fit_history(history, seed=int(seed), n_jobs=1 if self.n_jobs is None else self.n_jobs)
+        return self
+
+    def _validate_training(self, X: ArrayLike, y: Any, **options: Any) -> Any:
+        return validate_data(self, X, y, ensure_min_samples=FEWEST_ROWS, copy=True, **_ARRAYS, **options)
+
+    def _target_name(self, name: str) -> str:
+        while name in getattr(self, "feature_names_in_", ()):
+            name += "_"
+        return name
+
+    def _points(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self, "model_")
+        return validate_data(self, X, reset=False, **_ARRAYS)
+
+    def familiarity(self, X: ArrayLike) -> Floats:
+        """From 0 to 1: the share of held-out training rows that look less familiar than each row."""
+        points = self._points(X)
+        return self.model_.trust.familiarity.share(self.model_.trust.novelty(points))
+
+
+class TrustRegressor(RegressorMixin, _Adapter):
+    """Predictions with an expected error and calibrated intervals, for one target or several.
+
+    `model_` is the fitted kennfeld model, which can also explain, recommend and be saved.
+    """
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """`groups` ties rows into batches, which are then held out together."""
+        points, targets = self._validate_training(X, y, multi_output=True, y_numeric=True)
+        self.target_shape_ = targets.shape[1:]
+        outcomes = np.array(targets, float).reshape(len(points), -1)
+        names = [f"y{j}" for j in range(outcomes.shape[1])] if self.target_shape_ else ["y"]
+        return self._fit(points, outcomes, [Column(self._target_name(name)) for name in names], groups)
+
+    def _forecasts(self, X: ArrayLike) -> list[Any]:
+        points = self._points(X)
+        return [self.model_.trust.forecast(points, index) for index in range(len(self.model_.targets))]
+
+    def _like_y(self, columns: Any) -> Floats:
+        return np.column_stack(columns).reshape(-1, *self.target_shape_)
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """With `return_std`, also the expected error: the root of the expected squared miss."""
+        forecasts = self._forecasts(X)
+        values = self._like_y([forecast.value for forecast in forecasts])
+        return (values, self._like_y([forecast.error for forecast in forecasts])) if return_std else values
+
+    def predict_interval(self, X: ArrayLike, confidence: float = 0.9) -> tuple[Floats, Floats]:
+        """The low and the high end, each shaped like the predictions."""
+        forecasts = self._forecasts(X)
+        check_earned(self.model_, confidence)
+        low, high = zip(*(forecast.interval(confidence) for forecast in forecasts), strict=True)
+        return self._like_y(low), self._like_y(high)
+
+
+class TrustClassifier(ClassifierMixin, _Adapter):
+    """Calibrated class probabilities, and sets of labels that hold the truth."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """`groups` ties rows into batches, which are then held out together."""
+        points, labels = self._validate_training(X, y)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"y holds only one class, {self.classes_[0]}, so there is nothing to learn.")
+        target = Column(self._target_name("y"), levels=tuple(map(str, self.classes_)))
+        return self._fit(points, codes[:, None].astype(float), [target], groups)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        points = self._points(X)
+        return self.model_.trust.forecast(points).probabilities
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_set(self, X: ArrayLike, confidence: float = 0.9) -> Bools:
+        """Rows by `classes_`: the labels among which the truth is, with this confidence."""
+        points = self._points(X)
+        check_earned(self.model_, confidence)
+        return self.model_.trust.forecast(points).labels(confidence)
+
+
+class FamiliarityDetector(OutlierMixin, _Adapter):
+    """Tells rows that are like the training rows (1) from unknown territory (-1).
+
+    `false_alarms` is the share of new, ordinary rows that are called unknown. At 0.01 it agrees with `known`.
+    """
+
+    def __init__(self, false_alarms: float = 0.02, *, random_state: Any = 0, n_jobs: int | None = None) -> None:
+        super().__init__(random_state=random_state, n_jobs=n_jobs)
+        self.false_alarms = false_alarms
+
+    def fit(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Self:
+        """`groups` ties rows into batches, which are then held out together."""
+        if not (isinstance(self.false_alarms, Real) and 0 < self.false_alarms < 1):
+            raise InputError(f"false_alarms must lie between 0 and 1, such as 0.01, but is {self.false_alarms!r}.")
+        points = self._validate_training(X, None)
+        self._fit(points, np.empty((len(points), 0)), [], groups)
+        self.offset_: float = -float(self.model_.trust.familiarity.limit(self.false_alarms))
+        return self
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Higher for familiar rows. It keeps falling far from the data."""
+        points = self._points(X)
+        return -self.model_.trust.novelty(points).astype(float)
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Negative in unknown territory."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return np.where(self.decision_function(X) >= 0, 1, -1)
