@@ -8,7 +8,7 @@ import pytest
 
 from kennfeld import InputError, read_table
 from kennfeld._table import as_table
-from kennfeld._table.reading import delimited
+from kennfeld._table.reading import blocks
 
 CLEAN = {"flow": [1234.5, 5.5, -20.0], "heat": [3, 40, 500]}
 ROWS = "1234.5,3\n5.5,40\n-20,500\n"
@@ -222,7 +222,7 @@ def test_paths_bytes_and_open_files_read_alike(file, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 @pytest.mark.parametrize("size", [20_000, 1 << 20])
 def test_what_comes_late_in_a_long_file_is_read_as_at_its_start(monkeypatch, encoding, size):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", size)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", size)
     rows = [[f"{i},25", f"{i}", '"a\nb"' if i % 97 == 0 else "c", f"{i % 3}"] for i in range(6000)]
     rows[3000][0], rows[4000][1], rows[5000][2], rows[5500][3] = "Bad Input", "4.000", "ü", "3B"
     table = as_table(("x;n;t;grade\r\n" + "".join(";".join(row) + "\r\n" for row in rows)).encode(encoding))

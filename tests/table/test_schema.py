@@ -9,7 +9,7 @@ import pytest
 
 from kennfeld import InputError
 from kennfeld._table import Column, as_table, like, prepare
-from kennfeld._table.reading import delimited, files
+from kennfeld._table.reading import blocks, files
 
 HISTORY = b"flow;supplier;code;y\nl/h;;;\n1,5;Acme;01;1\n2,5;None;02;2\n3,5;Acme;10;4\n"
 
@@ -78,7 +78,7 @@ def test_new_times_count_as_the_historys_did():
 
 
 def test_a_file_in_parts_gives_the_same_points(schema, file, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 6000)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 6000)
     monkeypatch.setattr(files, "PARQUET_CELLS", 900)
     text = file(
         "flow;supplier;code\n"

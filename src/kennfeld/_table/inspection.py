@@ -84,7 +84,7 @@ def inspect(
     be found only with a `target`.
 
     >>> inspect(b"feed [kg/h];grade\\n12,5;A\\n13;B\\n")
-    2 rows and 2 columns from text (utf-8), separated by semicolons, with decimal commas.
+    2 rows and 2 columns from text (ascii), separated by semicolons, with decimal commas.
     <BLANKLINE>
     column       role   unit  range           missing
     feed [kg/h]  input  kg/h  12.5 to 13

@@ -159,8 +159,11 @@ class Schema:
 def stack(height: int, width: int, column: Callable[[int], Floats]) -> Floats:
     """Rows by columns, filled a cache line of columns at a time, so that no second copy exists."""
     points = np.empty((height, width))
+    some = np.empty((min(width, 8), height))
     for start in range(0, width, 8):
-        points[:, start : start + 8] = np.array([column(j) for j in range(start, min(start + 8, width))]).T
+        for j in range(min(8, width - start)):
+            some[j] = column(start + j)
+        points[:, start : start + 8] = some[: width - start].T
     return points
 
 

@@ -1,7 +1,7 @@
 """Blocks of cells under a header, and the rows among them that are not observations."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,7 +36,8 @@ class Sheet:
     blocks: Iterator[Cells]
     reading: Reading
     """The options, with what was found out so far."""
-    source: str
+    source: Callable[[], str]
+    """Describes the file, as far as it has been read."""
     numbers: tuple[str, ...] = ()
     """Columns whose first rows leave no doubt that they hold measurements."""
 
@@ -50,7 +51,7 @@ def sift(cells: Cells, layout: Layout, skipped: dict[str, list[Ints]]) -> Cells:
             limits.check(len(series[row]), limits.CELL_CHARACTERS, place, "Is a closing quote missing?")
     keep = np.ones(cells.frame.height, dtype=bool)
     suspects = _without_leading_value(cells.frame, layout)
-    for index, row in zip(suspects, cells.frame[suspects].iter_rows(named=True), strict=True):
+    for index, row in zip(suspects, cells.frame[suspects].iter_rows(named=True) if len(suspects) else (), strict=True):
         filled = {name: str(cell).strip() for name, cell in row.items() if cell is not None and str(cell).strip()}
         if kind := _kind_of(filled, layout, int(cells.lines[index])):
             keep[index] = False
@@ -64,28 +65,24 @@ def _without_leading_value(frame: pl.DataFrame, layout: Layout) -> Ints:
     if not valued:
         blank = pl.all_horizontal(pl.all().cast(pl.String).str.strip_chars().fill_null("") == "")
         return frame.select(blank).to_series().arg_true().to_numpy()
-    rows = None
-    for name in valued:
-        series = frame[name] if rows is None else frame[name].gather(rows)
-        if series.dtype == pl.String:
-            lacking = ~series.str.contains(r"^\s*(?:[(+\-.,]?[0-9]|[A-Za-z]{3,9} [0-9]{1,2},? [0-9]{4})").fill_null(
-                False
-            )
-        else:
-            lacking = series.is_null()
-        found = lacking.arg_true().to_numpy()
-        if rows is None:
-            labelled = series.gather(found).cast(pl.String).str.contains(SUMMARY).fill_null(False).to_numpy()
-            summaries, rows = found[labelled], found[~labelled]
-        else:
-            rows = rows[found]
-        if len(rows) < 100:
-            break
+    rows = _lacking(frame[valued[0]])
+    if len(rows) > 100:  # Many gaps: the next columns narrow them down, but labels of totals must be seen.
+        labelled = frame[valued[0]].gather(rows).cast(pl.String).str.contains(SUMMARY).fill_null(False).to_numpy()
+        summaries, rows = rows[labelled], rows[~labelled]
+        for name in valued[1:20]:
+            rows = rows[_lacking(frame[name].gather(rows))]
+        rows = np.union1d(summaries, rows)
     if frame.columns[0] not in valued and frame.dtypes[0] == pl.String:
-        subtotals = frame[:, 0].str.contains(r"(?i)^(?:sub-? ?total|zwischensumme)").arg_true().to_numpy()
-        summaries = np.r_[summaries, subtotals]
-    assert rows is not None
-    return np.union1d(summaries, rows).astype(np.int64)
+        subtotals = frame.to_series().str.contains(r"(?i)^(?:sub-? ?total|zwischensumme)")
+        rows = np.union1d(rows, subtotals.arg_true().to_numpy())
+    return rows
+
+
+def _lacking(series: pl.Series) -> Ints:
+    if series.dtype != pl.String:
+        return series.is_null().arg_true().to_numpy()
+    starts = series.str.contains(r"^\s*(?:[(+\-.,]?[0-9]|[A-Za-z]{3,9} [0-9]{1,2},? [0-9]{4})")
+    return (~starts.fill_null(False)).arg_true().to_numpy()
 
 
 def _kind_of(filled: dict[str, str], layout: Layout, line: int) -> str | None:

@@ -1,6 +1,5 @@
 """Text files, cut into blocks of cells. Polars splits what is regular, and the `csv` module the rest."""
 
-import codecs
 import csv
 import io
 import re
@@ -15,20 +14,20 @@ import polars as pl
 from kennfeld._errors import InputError
 from kennfeld._table import limits
 from kennfeld._table.names import squeeze
+from kennfeld._table.reading.blocks import Text
 from kennfeld._table.reading.cells import Cells, Sheet
 from kennfeld._table.reading.header import HEAD_ROWS, Row
 from kennfeld._table.reading.layout import Layout, find_layout
 from kennfeld._table.reading.vocabulary import is_absent, is_moment, is_value
 from kennfeld._table.table import DELIMITERS, Expected, Reading
 
-BLOCK_BYTES = 8 << 20
 _PLAIN = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})(?:([.,])[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _DOUBTFUL = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 def open_text(file: IO[bytes], reading: Reading, expected: Expected | None) -> Sheet:
-    encoding = reading.encoding or _encoding(file, (expected and expected.reading.encoding) or "cp1252")
-    blocks = _blocks(file, encoding)
+    text = Text(file, reading.encoding, (expected and expected.reading.encoding) or "cp1252")
+    blocks = text.blocks()
     first = next(blocks, b"")
     lines = [line.decode().rstrip("\r\n") for line in islice(io.BytesIO(first), HEAD_ROWS)]
     delimiter = reading.delimiter or _delimiter(lines)
@@ -44,25 +43,10 @@ def open_text(file: IO[bytes], reading: Reading, expected: Expected | None) -> S
     cells = _split(chain([rest.read()], blocks), layout, delimiter, width, plain, reading.decimal or mark)
     sure = [layout.names[i] for i in plain if len({row.at(i) for row in body}) > 12]
     separator = {character: f"{name}s" for name, character in DELIMITERS.items()}.get(delimiter, repr(delimiter))
-    source = f"text ({codecs.lookup(encoding).name}), separated by {separator}"
     found = replace(reading, delimiter=delimiter, decimal=reading.decimal or mark)
-    return Sheet(layout, cells, found, source, tuple(sure))
-
-
-def _encoding(file: IO[bytes], legacy: str) -> str:
-    """The encoding of the first part of the file that is not plain ASCII, as the rest cannot tell."""
-    from charset_normalizer import from_bytes
-
-    file.seek(0)
-    while (part := file.read(1 << 18) + file.readline(1 << 18)) and part.isascii() and b"\0" not in part:
-        pass
-    wide = part.count(b"\0") > len(part) / 5  # UTF-16, in which the line end that was read is a byte short.
-    codes = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", legacy]
-    matches = from_bytes(part + b"\0" * (wide and len(part) % 2), cp_isolation=codes, threshold=10)
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None:
-        raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding (--encoding).")
-    return match.encoding
+    return Sheet(
+        layout, cells, found, lambda: f"text ({text.encoding or 'ascii'}), separated by {separator}", tuple(sure)
+    )
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -102,47 +86,6 @@ def _is_one_column(lines: list[str]) -> bool:
 def _share_in_values(row: Row) -> float:
     digits = [sum(map(str.isdigit, cell)) for cell in row.cells]
     return sum(digits[i] for i in row.values) / max(sum(digits), 1)
-
-
-def _blocks(file: IO[bytes], encoding: str) -> Iterator[bytes]:
-    """The file as UTF-8, in pieces that end with a line and, if the quotes allow, outside quotes."""
-    file.seek(0)
-    decoder = codecs.getincrementaldecoder(encoding)()
-    unchanged = codecs.lookup(encoding).name in ("utf-8", "cp1252")
-    carried, lone_returns = b"", None
-    while True:
-        data = file.read(BLOCK_BYTES)
-        ended = len(data) < BLOCK_BYTES
-        if not (unchanged and data.isascii()):
-            try:
-                data = decoder.decode(data, ended).replace("\ufeff", "").encode()
-            except UnicodeError as error:
-                raise InputError(
-                    f"The file is not {encoding} text throughout. Name its encoding (--encoding)."
-                ) from error
-        data = carried + data
-        if lone_returns is None:
-            lone_returns = bool(re.search(rb"\r[^\n]", data[: 1 << 18]))
-        end = len(data) if ended else _last_line_end(data, lone_returns)
-        block, carried = data[:end], data[end:]
-        limits.check(len(carried), limits.LINE_BYTES, "The length of a line in bytes", "Is this file a table?")
-        if lone_returns:
-            block = re.sub(rb"\r+\n|\r", b"\n", block)
-        if b"\0" in block or b"\x1a" in block:  # Padding, and the end mark of DOS programs.
-            block = block.translate(None, b"\0\x1a")
-        if block:
-            yield block
-        if ended:
-            return
-
-
-def _last_line_end(data: bytes, lone_returns: bool) -> int:
-    last = end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1) if lone_returns else -1) + 1
-    quotes = data.count(b'"', 0, end) if b'"' in data else 0
-    while quotes % 2 and end > max(0, last - 4 * limits.CELL_CHARACTERS):
-        previous = data.rfind(b"\n", 0, end - 1) + 1
-        quotes, end = quotes - data.count(b'"', previous, end), previous
-    return last if quotes % 2 else end
 
 
 def _records(lines: list[str], delimiter: str, first_line: int, strict: bool) -> Iterator[Row]:

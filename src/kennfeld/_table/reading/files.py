@@ -151,10 +151,12 @@ def _tables(sheet: Sheet, options: Reading, expected: Expected | None, whole: bo
             reader.notes.append(f"Skipped {count(len(lines), f'{kind} row')} ({spans(lines)}).")
         skipped.clear()
         if long is not None:
-            yield historian.widen(frame, cells.lines, long, reader, sheet.source)
+            yield historian.widen(frame, cells.lines, long, reader, sheet.source())
             return
         frame = reader.frame(_as_text(frame, options.text), cells.lines)
-        yield Table(frame, cells.lines, reader.units, tuple(reader.notes), reader.reading, sheet.source, reader.aliases)
+        yield Table(
+            frame, cells.lines, reader.units, tuple(reader.notes), reader.reading, sheet.source(), reader.aliases
+        )
         reader.notes = []
 
 

@@ -108,7 +108,7 @@ def _after_details(rows: list[Row], is_data: Callable[[Row], bool]) -> int:
 
 
 def _is_poor_data(row: Row, typical: Row, levels: set[tuple[int, str]]) -> bool:
-    """Whether a row between the names and the first clear data is an observation whose values are mostly lacking."""
+    """Whether a row between the names and the first clear data is an observation that lacks most values."""
     words = [row.cells[i] for i in row.words & typical.values]
     if _is_units(row, typical):
         return False
@@ -141,11 +141,15 @@ def _best_header(above: list[Row], typical: Row, delimiter: str | None) -> int |
             continue  # Prose.
         if best is not None and above[i - 1].line == row.line - 1:
             twin = score == most > 4 and len(row.cells) == len(above[best].cells) and not above[best].values
-            if _is_units(row, typical) or (twin and not above[best].cells[0].endswith(":")):
+            if _is_units(row, typical) or (twin and not _is_remark(above[best].cells[0]) and delimiter != " "):
                 continue
         if score >= most:
             best, most = i, score
     return best
+
+
+def _is_remark(cell: str) -> bool:
+    return cell.endswith(":") or cell.startswith("# ")
 
 
 def _is_units(row: Row, typical: Row) -> bool:

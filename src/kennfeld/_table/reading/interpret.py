@@ -63,13 +63,13 @@ class Interpreter:
     def lose(self, text: pl.Series, values: pl.Series, lines: Ints) -> pl.Series:
         """Count the cells that did not convert. For a new file the column then stays text, and loses nothing."""
         if values.null_count() > text.null_count():
-            lost = values.is_null() & (text.str.strip_chars().fill_null("") != "")
+            rows = (values.is_null() & text.is_not_null()).arg_true().to_numpy()
+            cells = text.gather(rows).str.strip_chars()
+            lost = (cells != "").to_numpy()
             if lost.any() and self.expected:
                 return text
             if lost.any():
-                self.unread.setdefault(text.name, []).append(
-                    (text.filter(lost).str.strip_chars(), lines[lost.to_numpy()])
-                )
+                self.unread.setdefault(text.name, []).append((cells.filter(lost), lines[rows[lost]]))
         return values
 
     def _column(self, series: pl.Series, lines: Ints, final: bool) -> pl.Series | None:
@@ -102,7 +102,7 @@ class Interpreter:
         if self.in_memory:
             return values
         if values.dtype.is_float():
-            values = numbers.narrowed(values.fill_nan(None) if np.isnan(values.sum()) else values)
+            values = numbers.narrowed(numbers.without_nan(values))
         needed = self.expected and self._among(self.expected.numbers, [values.name])
         if not needed and not self.units.get(values.name) and (serial := dates.from_serial(values)):
             self.notes.append(f"{values.name!r} holds numbers that were read as {serial[1]}.")

@@ -1,5 +1,6 @@
 """Numbers as people write them: either decimal mark, thousands marks, odd minus signs, a unit beside them."""
 
+import math
 import re
 
 import polars as pl
@@ -27,12 +28,19 @@ def to_numbers(text: pl.Series, decimal: str, unit: str = "") -> pl.Series:
     values = text.cast(pl.Float64, strict=False) if decimal == "." else _read(text, decimal)
     if values.null_count() > text.null_count():
         rest = (values.is_null() & text.is_not_null()).arg_true()
+        rest = rest.filter(text.gather(rest).str.contains(r"\d|(?i:inf)"))
+        if rest.is_empty():
+            return without_nan(values)
         cleaned = _clean(text.gather(rest), unit)
         second = _read(cleaned, decimal)
         if second.has_nulls():
             second = second.fill_null(_read(cleaned, _OTHER[decimal])).fill_null(cleaned.cast(pl.Float64, strict=False))
         values = values.rechunk().scatter(rest, second)
-    return values.fill_nan(None)
+    return without_nan(values)
+
+
+def without_nan(values: pl.Series) -> pl.Series:
+    return values.fill_nan(None) if math.isnan(values.sum()) else values
 
 
 def marks(text: pl.Series, unit: str = "") -> set[str]:

@@ -46,7 +46,7 @@ def open_workbook(file: IO[bytes], signature: bytes, reading: Reading, expected:
     body = grid[layout.first_line - 1 :]
     frame = pl.DataFrame([_series(title, [row[i] for row in body]) for i, title in layout.names.items()])
     cells = Cells(frame, np.arange(len(body)) + layout.first_line)
-    return Sheet(layout, iter([cells]), replace(reading, sheet=name), f"workbook, sheet {name!r}")
+    return Sheet(layout, iter([cells]), replace(reading, sheet=name), lambda: f"workbook, sheet {name!r}")
 
 
 def _sheets(file: IO[bytes]) -> tuple[dict[str, Callable[[], Grid]], set[str]]:
