@@ -228,9 +228,7 @@ def test_wrong_arguments_name_their_cause(rng, arguments, words):
 
 
 def test_inspect_gives_each_columns_role_unit_range_and_gaps():
-    result = inspect(
-        "at;flow;kind;y\n;l/h;;%\n2024-01-01;1,5;a;7\n2024-01-02;-9999;b;8\n2024-01-03;2,5;;9\n".encode(), "y"
-    )
+    result = inspect(b"at;flow;kind;y\n;l/h;;%\n2024-01-01;1,5;a;7\n2024-01-02;-9999;b;8\n2024-01-03;2,5;;9\n", "y")
     assert [(c.role, c.unit, c.range, c.missing) for c in result.columns] == [
         ("time", "", "2024-01-01 to 2024-01-03", 0),
         ("input", "l/h", "1.5 to 2.5", 1),

@@ -28,6 +28,7 @@ def test_tags_sampled_apart_ask_for_a_period_and_are_averaged_over_it():
         read_table(content)
     for period in ("5min", "300 s", dt.timedelta(minutes=5)):
         assert read_table(content, period=period).rows() == [(START, 2, 4), (START + dt.timedelta(minutes=5), 7, 14)]
+    assert read_table(content, period="none").shape == (20, 3)
     with pytest.raises(InputError, match="length of time"):
         read_table(content, period="often")
 

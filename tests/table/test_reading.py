@@ -37,6 +37,7 @@ def read(text, /, **options):
         "flow,heat\n1234.5,3\nflow,heat\n5.5,40\n# pump changed, see log, page 2\n-20,500\n",
         f"Plant,North\nRows,3\nOperator:,7\nflow,heat\n{ROWS}",
         f"Plant,North\n\nflow,heat\n{ROWS}",
+        "| flow | heat |\n|---|---|\n| 1234.5 | 3 |\n| 5.5 | 40 |\n| -20 | 500 |\n",
         f"Inputs,Inputs\nflow,heat\nl/h,kW\n\n{ROWS}",
         f"flow,heat\n{ROWS}Total,543\n",
         f"flow,heat\n{ROWS}\nPrinted by the lab system\n",
@@ -181,7 +182,7 @@ def test_options_settle_the_layout():
     assert read("1,2\n3,4\n", header=1) == {"1": [3], "2": [4]}
     assert read("a,1\nb,2\n", header=0) == {"column 1": ["a", "b"], "column 2": [1, 2]}
     assert read("a~b\n1~2\n", delimiter="~") == {"a": [1], "b": [2]}
-    assert read_table("x,città\n1,Łódź\n".replace("à", "a").encode("cp1250"), encoding="cp1250")["citta"][0] == "Łódź"
+    assert read_table("x,citta\n1,Łódź\n".encode("cp1250"), encoding="cp1250")["citta"][0] == "Łódź"
 
 
 @pytest.mark.parametrize(
@@ -205,7 +206,7 @@ def test_a_wrong_option_is_refused(options):
 
 
 def test_paths_bytes_and_open_files_read_alike(file, tmp_path):
-    path = file(f"flow,heat\n{ROWS}", "a [1]*.CSV".replace("*", ""))
+    path = file(f"flow,heat\n{ROWS}", "a [1].CSV")
     for source in (path, str(path), io.BytesIO(path.read_bytes()), io.StringIO(path.read_text())):
         assert read_table(source).to_dict(as_series=False) == CLEAN
     pl.DataFrame(CLEAN).write_parquet(path)
@@ -247,3 +248,13 @@ def test_what_comes_late_in_a_long_file_is_read_as_at_its_start(monkeypatch, enc
 def test_sizes_past_the_limits_are_refused(text):
     with pytest.raises(InputError, match="limit"):
         read(text)
+
+
+def test_subtotals_are_told_from_a_level_of_that_name_by_their_sums():
+    assert read("lot,x\nA,1\nA,3\nA Total,4\nB,1\nB,2\nB Total,3\nGrand Total,7\n")["x"] == [1, 3, 1, 2]
+    assert read("oil,x\nShell,1\nBP,3\nTotal,5\nBP,1\nTotal,2\n")["x"] == [1, 3, 5, 1, 2]
+
+
+def test_a_long_outage_at_the_start_does_not_hide_the_units():
+    table = as_table(("at,x\n,kg\n" + "2024-01-01,Bad Input\n" * 400 + "2024-01-02,1.5\n").encode())
+    assert (table.units, table.frame["x"].drop_nulls().to_list()) == ({"x": "kg"}, [1.5])

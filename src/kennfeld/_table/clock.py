@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from kennfeld._errors import InputError
+from kennfeld._table.reading.dates import from_serial
 from kennfeld._table.reading.interpret import Interpreter
 from kennfeld._table.table import Reading
 from kennfeld._types import Floats, Ints
@@ -18,8 +19,13 @@ def seconds(series: pl.Series) -> Floats:
     return series.cast(pl.Float64).to_numpy()
 
 
-def timeline(series: pl.Series, reading: Reading) -> tuple[Floats, Ints]:
-    """A column that orders rows as numbers, and the rows at which the clock was set back."""
+def timeline(series: pl.Series, reading: Reading, dated: bool = False) -> tuple[Floats, Ints]:
+    """A column that orders rows as numbers, and the rows at which the clock was set back.
+
+    With `dated`, numbers are known to count dates, as Excel's do.
+    """
+    if dated and series.dtype.is_numeric() and (serial := from_serial(series)):
+        series = serial[0]
     if series.dtype in (pl.String, pl.Categorical, pl.Enum):
         reader = Interpreter(Reading(decimal=reading.decimal, dayfirst=reading.dayfirst))
         (series,) = reader.columns([(series.cast(pl.String), np.arange(1, len(series) + 1))])

@@ -108,7 +108,7 @@ class Column:
             return math.nan
         text = label(value)
         exact, loose = _indices(self.levels)
-        found = exact.get(text, exact.get(text.strip(), loose.get(fold(text))))
+        found = exact.get(text, exact.get(text.strip(), loose.get(fold(text), exact.get(text.removeprefix("'")))))
         if found is not None:
             return found
         number = _as_number(text)
@@ -145,7 +145,7 @@ def is_categorical(series: pl.Series) -> bool:
 def label(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
-    whole = isinstance(value, float | np.floating) and abs(value) < 1e15 and value == int(value)
+    whole = isinstance(value, float | np.floating) and abs(float(value)) < 1e15 and value == int(value)
     return str(int(value)) if whole else str(value)
 
 

@@ -30,6 +30,7 @@ class History:
 
     def __post_init__(self) -> None:
         rows = self.lines.shape[:1]
+        wanted: list[tuple[np.ndarray, tuple[int, ...]]]
         wanted = [(self.points, (*rows, len(self.schema.inputs))), (self.outcomes, (*rows, len(self.schema.targets)))]
         wanted += [(array, rows) for array in (self.lines, self.time, self.groups) if array is not None]
         if not rows or any(array.shape != shape for array, shape in wanted):
@@ -74,9 +75,16 @@ def prepare(
     outcomes = np.column_stack([review.values(name) for name in review.targets])
     for name, repeats in review.held.items():
         outcomes[repeats[rows], review.targets.index(name)] = np.nan
-    columns = (tuple(review.columns[name] for name in names) for names in (review.inputs, review.targets))
     schema = Schema(
-        next(columns), next(columns), review.time, review.group, table.reading, where, review.off, tuple(review.held)
+        inputs=tuple(review.columns[name] for name in review.inputs),
+        targets=tuple(review.columns[name] for name in review.targets),
+        time=review.time,
+        group=review.group,
+        reading=table.reading,
+        where=where,
+        off=review.off,
+        held=tuple(review.held),
+        dated=review.time is not None and table.frame[review.time].dtype in (pl.Date, pl.Datetime),
     )
     return History(
         schema,

@@ -47,6 +47,8 @@ class Schema:
     """The plant is shut down where all these columns are within their value of zero."""
     held: tuple[str, ...] = ()
     """Targets that repeat a lab result until the next one."""
+    dated: bool = False
+    """Whether the time is made of dates, not of plain numbers."""
 
     def __post_init__(self) -> None:
         names = [column.name for column in self.inputs + self.targets]
@@ -104,7 +106,7 @@ class Schema:
     def clock(self, table: Table) -> Floats | None:
         """The time of each row of a new table, as in `History.time`, or None if it has no such column."""
         name = self.time and match(self.time, table.frame.columns)
-        return timeline(table.frame[name], table.reading)[0] if name else None
+        return timeline(table.frame[name], table.reading, self.dated)[0] if name else None
 
     @property
     def _names(self) -> tuple[str, ...]:
@@ -149,7 +151,7 @@ class Schema:
             if column.levels:
                 unusable[:, j] |= points[:, j] == -1
         problems: dict[int, str] = {}
-        for j in np.flatnonzero(unusable.any(axis=0)) if unusable.any() else ():
+        for j in np.flatnonzero(unusable.any(axis=0)).tolist() if unusable.any() else ():
             rows, complaint = np.flatnonzero(unusable[:, j]), lru_cache(self.inputs[j].complaint)
             for i, value in zip(rows.tolist(), found[j].gather(rows).to_list(), strict=True):
                 problems[i] = f"{problems[i]}; {complaint(value)}" if i in problems else complaint(value)

@@ -59,7 +59,8 @@ class Reading:
         given |= {name: str(given[name]) for name in given.keys() & {"sheet", "period", "hold", "delimiter"}}
         if "delimiter" in given:
             given["delimiter"] = (DELIMITERS | {r"\t": "\t"}).get(given["delimiter"], given["delimiter"])
-        return cls(**given | {"text": tuple(listed(given.get("text")))})
+        given["text"] = tuple(listed(given.get("text")))
+        return cls(**given)
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,8 @@ def _flat(series: pl.Series) -> pl.Series:
     """A column in a type that a cell can hold."""
     if series.dtype == pl.Duration:
         return series.dt.to_string("iso")
+    if isinstance(series.dtype, pl.List) and not series.dtype.inner.is_nested():
+        return series.cast(pl.List(pl.String)).list.join(" | ")
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
         return pl.Series(series.name, [None if cell is None else str(cell) for cell in series.to_list()], pl.String)
     if series.dtype.is_float():

@@ -110,7 +110,7 @@ def _drop_unmeasured(review: Review) -> None:
         return
     missing = np.array([np.isnan(review.values(name)) for name in targets])
     what = f"{quoted(targets)} {'is' if len(targets) == 1 else 'are all'} missing"
-    review.drop_rows("unmeasured", missing.all(axis=0), what, targets)
+    review.drop_rows("unmeasured", np.logical_and.reduce(missing), what, targets)
     if held:
         stale = [np.isnan(review.values(name)) | (name in held and held[name][review.rows]) for name in targets]
         review.drop_rows("held", np.logical_and.reduce(stale), "no new result arrives", held)

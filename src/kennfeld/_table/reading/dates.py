@@ -60,6 +60,20 @@ def order_matters(cell: str) -> bool:
     return bool(re.search(r"(?<![\d./-])\d{1,2}([-/.])\d{1,2}\1\d\d", cell[:24].split(":")[0]))
 
 
+def starts_with_short_year(cells: list[str]) -> bool:
+    """Whether dates such as 24-01-30 count days in their last field, and so not years.
+
+    >>> starts_with_short_year(["24-01-30", "24-01-31", "24-02-01"]), starts_with_short_year(["30-01-24", "31-01-24"])
+    (True, False)
+    """
+    days = {found[0] for cell in cells if (found := re.match(r"\d\d([-/])(0[1-9]|1[0-2])\1[0-3]\d(?!\d)", cell))}
+    if len(days) < 3 or len(days) < 0.9 * len({cell[:8] for cell in cells}):
+        return False
+    firsts, lasts = {int(day[:2]) for day in days}, {int(day[6:]) for day in days}
+    close = 12 < min(firsts) <= max(firsts) < 28 and max(firsts) - min(firsts) < (max(lasts) - min(lasts)) / 3
+    return close and 0 < min(lasts) <= max(lasts) <= 31
+
+
 def runs_on(likely: pl.Series, other: pl.Series) -> bool:
     """Whether a log passes midnight without a break in one reading, and jumps by a month there in the other."""
     steps, jumps = (np.abs(np.diff(moments.drop_nulls().dt.epoch("s").to_numpy())) for moments in (likely, other))
@@ -123,7 +137,7 @@ def from_serial(values: pl.Series) -> tuple[pl.Series, str] | None:
 def _parse(text: pl.Series, dayfirst: bool) -> pl.Series:
     """Parse with the spelling of the first cells, then what is left with its own: Excel omits 00:00, for one."""
     moments = pl.repeat(None, len(text), dtype=pl.Datetime("us"), eager=True).alias(text.name)
-    rest, tried = text.drop_nulls(), set()
+    rest, tried = text.drop_nulls(), set[str]()
     while len(tried) < 8:
         sample = rest.gather_every(len(rest) // 50 + 1)
         layout = next((found for cell in sample if (found := _format(cell, dayfirst)) and found not in tried), None)

@@ -1,6 +1,5 @@
 """Text files, cut into blocks of cells. Polars splits what is regular, and the `csv` module the rest."""
 
-import csv
 import io
 import re
 from collections.abc import Iterator
@@ -12,17 +11,17 @@ import numpy as np
 import polars as pl
 
 from kennfeld._errors import InputError
-from kennfeld._table import limits
 from kennfeld._table.names import squeeze
 from kennfeld._table.reading.blocks import Text
 from kennfeld._table.reading.cells import Cells, Sheet
+from kennfeld._table.reading.fields import find_delimiter, records
 from kennfeld._table.reading.header import HEAD_ROWS, Row
 from kennfeld._table.reading.layout import Layout, find_layout
-from kennfeld._table.reading.vocabulary import is_absent, is_moment, is_value
+from kennfeld._table.reading.numbers import DOUBTFUL
+from kennfeld._table.reading.vocabulary import is_absent, is_value
 from kennfeld._table.table import DELIMITERS, Expected, Reading
 
-_PLAIN = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})(?:([.,])[0-9]+)?(?:[eE][+-]?[0-9]+)?")
-_DOUBTFUL = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:([.,])[0-9]+)?(?:[eE][+-][0-9]+)?")
 
 
 def open_text(file: IO[bytes], reading: Reading, expected: Expected | None) -> Sheet:
@@ -30,8 +29,8 @@ def open_text(file: IO[bytes], reading: Reading, expected: Expected | None) -> S
     blocks = text.blocks()
     first = next(blocks, b"")
     lines = [line.decode().rstrip("\r\n") for line in islice(io.BytesIO(first), HEAD_ROWS)]
-    delimiter = reading.delimiter or _delimiter(lines)
-    head = list(_records(lines, delimiter, 1, strict=False))
+    delimiter = reading.delimiter or find_delimiter(lines)
+    head = list(records(lines, delimiter, 1, strict=False))
     if delimiter == " ":
         head = _with_spaced_names(head, lines)
     layout = find_layout(head, reading, expected, delimiter)
@@ -43,65 +42,9 @@ def open_text(file: IO[bytes], reading: Reading, expected: Expected | None) -> S
     cells = _split(chain([rest.read()], blocks), layout, delimiter, width, plain, reading.decimal or mark)
     sure = [layout.names[i] for i in plain if len({row.at(i) for row in body}) > 12]
     separator = {character: f"{name}s" for name, character in DELIMITERS.items()}.get(delimiter, repr(delimiter))
+    separated = f", separated by {separator}" * (width > 1)
     found = replace(reading, delimiter=delimiter, decimal=reading.decimal or mark)
-    return Sheet(
-        layout, cells, found, lambda: f"text ({text.encoding or 'ascii'}), separated by {separator}", tuple(sure)
-    )
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The mark that leaves most digits in cells that are complete numbers or dates.
-
-    A general sniffer goes by row lengths, and so splits at decimal commas and at the space in a timestamp.
-    """
-    filled = [line.strip(" ")[:1000] for line in lines if line.strip()]
-    if _is_one_column([line.strip('"') for line in filled]):
-        return ";"  # Any mark but the comma, which is part of the numbers.
-    shares, splits = {}, {}
-    for mark in ",\t;| ":
-        rows = [next(_records([line], mark, 1, strict=False)) for line in filled[-20:]]
-        shares[mark] = np.array([_share_in_values(row) if len(row.cells) > 1 else 0 for row in rows])
-        splits[mark] = sum(len(row.cells) > 1 for row in rows)
-    spaces = shares.pop(" ")
-    best = max(shares, key=lambda mark: (round(shares[mark].sum(), 3), splits[mark]))
-    ours = shares[best]  # Titles hold spaces too, so spaces must do better on the same lines, or on far more.
-    both = (ours > 0) & (spaces > 0)
-    better = (
-        spaces[both].sum() > ours[both].sum() + 1e-9 and spaces.sum() >= ours.sum() - 1
-    ) or spaces.sum() > 2 * ours.sum() + 2
-    return " " if better or (spaces.any() and not ours.any() and splits[best] < len(ours) / 2) else best
-
-
-def _is_one_column(lines: list[str]) -> bool:
-    if not lines or not is_value(lines[-1]):
-        return False
-    start = next(i for i, line in enumerate(lines) if is_value(line))
-    alone = (
-        is_moment(line) or is_absent(line) or (is_value(line) and not re.search("[ \t]", line))
-        for line in lines[start:]
-    )
-    return start > 0 and "," not in lines[start - 1] and sum(alone) > 0.8 * (len(lines) - start)
-
-
-def _share_in_values(row: Row) -> float:
-    digits = [sum(map(str.isdigit, cell)) for cell in row.cells]
-    return sum(digits[i] for i in row.values) / max(sum(digits), 1)
-
-
-def _records(lines: list[str], delimiter: str, first_line: int, strict: bool) -> Iterator[Row]:
-    if delimiter == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    spaces = re.compile(rf'" +(?={re.escape(delimiter)}|$)')
-    feed = ((spaces.sub('"', line) if '" ' in line and delimiter != " " else line) + "\n" for line in lines)
-    reader = csv.reader(feed, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    line = first_line
-    try:
-        for cells in reader:
-            yield Row(line, [cell.strip() for cell in cells])
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        long = f"is longer than the limit of {limits.CELL_CHARACTERS:,} characters, or " * ("limit" in str(error))
-        raise InputError(f"A cell in line {line} {long}has a quote that is not closed at its end.") from error
+    return Sheet(layout, cells, found, lambda: f"text ({text.encoding or 'ascii'}){separated}", tuple(sure))
 
 
 def _with_spaced_names(head: list[Row], lines: list[str]) -> list[Row]:
@@ -133,7 +76,9 @@ def _plain_columns(
         if len(marks) < 2 and any(found) and is_value(cells[-1]):
             plain.add(position)
             seen |= marks
-            proven |= {m[1] for m in found if m and m[1] and not _DOUBTFUL.fullmatch(m[0])}
+            proven |= {m[1] for m in found if m and m[1] and not re.match(DOUBTFUL, m[0])}
+    if not proven and seen == {"."} and delimiter in ", " and not any("," in "".join(row.cells) for row in body):
+        proven = seen
     if len(proven) > 1:
         return set(), None
     return plain, next(iter(proven), None)
@@ -189,12 +134,12 @@ def _split_regular(
 
 def _occurrences(texts: pl.DataFrame, character: str) -> np.ndarray:
     counts = [series.str.count_matches(character, literal=True).fill_null(0).to_numpy() for series in texts]
-    return np.sum(counts, axis=0, dtype=np.int64)
+    return np.asarray(np.sum(counts, axis=0, dtype=np.int64))
 
 
 def _split_irregular(block: bytes, delimiter: str, width: int, line: int) -> Cells:
     lines = [row.rstrip("\r") for row in block.decode().removesuffix("\n").split("\n")] if block else []
-    rows = list(_records(lines, delimiter, line, strict=True))
+    rows = list(records(lines, delimiter, line, strict=True))
     columns = {str(i): [row.at(i) or None for row in rows] for i in range(width)}
     columns[str(width)] = ["".join(row.cells[width:]) or None for row in rows]
     frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))

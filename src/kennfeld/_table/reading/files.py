@@ -17,10 +17,11 @@ from kennfeld._table import limits
 from kennfeld._table.names import find_all, match
 from kennfeld._table.phrases import count, spans
 from kennfeld._table.reading import historian, workbook
-from kennfeld._table.reading.cells import Cells, Sheet, footer_rows, sift
+from kennfeld._table.reading.cells import Cells, Sheet, sift
 from kennfeld._table.reading.delimited import open_text
 from kennfeld._table.reading.interpret import Interpreter
 from kennfeld._table.reading.numbers import to_numbers
+from kennfeld._table.reading.totals import footer_rows
 from kennfeld._table.table import Expected, Reading, Table
 from kennfeld._types import Ints
 
@@ -53,6 +54,8 @@ _FOREIGN = {
 
 def read_parts(source: Source, options: Reading, expected: Expected | None, whole: bool) -> Iterator[Table]:
     """The file as one table if `whole`, or else in parts that fit in memory. There is at least one."""
+    if expected and expected.reading.period == "none":
+        options = replace(options, period=options.period or "none")
     with _opened(source) as file:
         start = file.read(16)
         for signatures, what in _FOREIGN.items():
@@ -76,8 +79,8 @@ def from_frame(
     lines = np.arange(first_line, first_line + frame.height)
     reader = Interpreter(options, expected, in_memory=True)
     find_all(options.text, frame.columns)
-    if options.period or (expected and expected.reading.period):
-        roles = historian.long_columns(frame.columns, asked=options.period is not None)
+    if (options.period or (expected and expected.reading.period)) not in (None, "none"):
+        roles = historian.long_columns(frame.columns, options.period)
         if roles is not None:
             return historian.widen(frame, lines, roles, reader, source)
     frame = reader.frame(frame, lines)
@@ -109,11 +112,11 @@ def _parquet(file: IO[bytes], options: Reading, expected: Expected | None, whole
         names = scan.collect_schema().names()
         limits.check_columns(len(names))
         height = scan.select(pl.len()).collect().item()
-        long = historian.long_columns(names, asked=options.period is not None)
+        long = historian.long_columns(names, options.period)
         size = max(height, 1) if whole or long is not None else PARQUET_CELLS // max(len(names), 1)
         for start in range(0, max(height, 1), size):
             frame = scan.slice(start, size).collect()
-            if long is None:
+            if long is None or not (options.period or historian.is_dated(frame)):
                 yield from_frame(frame, options, expected, "Parquet", start + 1)
             else:
                 reader = Interpreter(options, expected, in_memory=True)
@@ -128,9 +131,9 @@ def _tables(sheet: Sheet, options: Reading, expected: Expected | None, whole: bo
     find_all(options.text, names)
     reader = Interpreter(options, expected)
     reader.reading, reader.units, reader.notes = sheet.reading, dict(layout.units), list(layout.notes)
-    blocks = (sift(block, layout, skipped) for block in sheet.blocks)
+    blocks: Iterator[Cells] = (sift(block, layout, skipped) for block in sheet.blocks)
     named = [name for name in names if name not in layout.unnamed] or names
-    long = historian.long_columns(named, asked=options.period is not None)
+    long = historian.long_columns(named, options.period)
     if whole or long is not None:
         sure = () if long is not None or expected else sheet.numbers
         blocks = iter([_joined([_shrunk(block, sure, reader) for block in blocks], reader.reading.decimal)])
@@ -150,7 +153,7 @@ def _tables(sheet: Sheet, options: Reading, expected: Expected | None, whole: bo
             lines = np.concatenate(parts)
             reader.notes.append(f"Skipped {count(len(lines), f'{kind} row')} ({spans(lines)}).")
         skipped.clear()
-        if long is not None:
+        if long is not None and (options.period or historian.is_dated(frame)):
             yield historian.widen(frame, cells.lines, long, reader, sheet.source())
             return
         frame = reader.frame(_as_text(frame, options.text), cells.lines)

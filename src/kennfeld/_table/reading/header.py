@@ -48,8 +48,9 @@ def find_header(
     if at is None:
         return None, [], start
     units = [i for i in range(at + 1, min(max(start, at + 2), len(rows))) if _is_units(rows[i], typical)]
-    if not units and start > at + 1 and all(len(c) <= 10 and not re.search(r"\d\d", c) for c in rows[at + 1].cells):
-        units = [at + 1]  # Short words in the place of units are units that we do not know.
+    if not units and start > at + 1 and (below := rows[at + 1]).words and below.filled <= rows[at].filled:
+        short = all(len(cell) <= 10 and not re.search(r"\d\d", cell) for cell in below.cells)
+        units = [at + 1] * short  # Short words in the place of units are units that we do not know.
     return rows[at], [rows[i] for i in units], max([start, *(i + 1 for i in units)])
 
 
@@ -110,7 +111,7 @@ def _after_details(rows: list[Row], is_data: Callable[[Row], bool]) -> int:
 def _is_poor_data(row: Row, typical: Row, levels: set[tuple[int, str]]) -> bool:
     """Whether a row between the names and the first clear data is an observation that lacks most values."""
     words = [row.cells[i] for i in row.words & typical.values]
-    if _is_units(row, typical):
+    if _is_units(row, typical) or _is_ruler(row):
         return False
     known_level = any((i, row.cells[i]) in levels for i in row.words - typical.values)
     one_status = len(words) > 1 == len(set(words)) and bool(typical.words) and typical.words <= row.filled
@@ -123,7 +124,7 @@ def _is_numbered_header(row: Row, body: list[Row]) -> bool:
     if any(all(i in other.values for other in sample) for i in row.words):
         return True
     numbers = [row.cells[i] for i in sorted(row.values)]
-    if len(numbers) < 3 or not all(cell.isdecimal() for cell in numbers):
+    if len(numbers) < 3 - bool(row.words) or not all(cell.isdecimal() for cell in numbers):
         return False
     fractions = sum(not other.at(i).isdecimal() for other in sample for i in row.values)
     return fractions > 0.8 * len(sample) * len(numbers) and all(int(a) < int(b) for a, b in pairwise(numbers))
@@ -137,8 +138,9 @@ def _best_header(above: list[Row], typical: Row, delimiter: str | None) -> int |
         score = len(naming) + len({row.cells[position] for position in naming})
         if best is None and naming and len(row.cells) == len(typical.cells) == 2 and not row.cells[0]:
             score = most  # A pandas index and one column.
-        if delimiter == " " and abs(len(row.cells) - len(typical.cells)) > 1:
-            continue  # Prose.
+        prose = delimiter == " " and abs(len(row.cells) - len(typical.cells)) > 1
+        if prose or _is_ruler(row):
+            continue
         if best is not None and above[i - 1].line == row.line - 1:
             twin = score == most > 4 and len(row.cells) == len(above[best].cells) and not above[best].values
             if _is_units(row, typical) or (twin and not _is_remark(above[best].cells[0]) and delimiter != " "):
@@ -148,11 +150,15 @@ def _best_header(above: list[Row], typical: Row, delimiter: str | None) -> int |
     return best
 
 
+def _is_ruler(row: Row) -> bool:
+    return all(re.fullmatch(r":?(-{3,}|={3,}):?", row.cells[i]) for i in row.filled)
+
+
 def _is_remark(cell: str) -> bool:
     return cell.endswith(":") or cell.startswith("# ")
 
 
 def _is_units(row: Row, typical: Row) -> bool:
-    cells = [row.cells[i] for i in row.filled & typical.values if row.cells[i] not in ("-", "1")]
+    cells = [row.cells[i] for i in row.filled & typical.filled - typical.words if row.cells[i] not in ("-", "1")]
     units = sum(is_unit(cell) or cell[0] + cell[-1] in ("[]", "()") for cell in cells if not is_value(cell))
     return units > 0 and 3 * units >= len(cells) and not any(map(is_value, cells))

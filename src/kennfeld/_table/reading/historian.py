@@ -11,7 +11,9 @@ from kennfeld._table import limits
 from kennfeld._table.clock import autumn_changes, is_local, seconds
 from kennfeld._table.names import unused, words
 from kennfeld._table.phrases import count, quoted, spans
+from kennfeld._table.reading.dates import from_serial
 from kennfeld._table.reading.interpret import Interpreter
+from kennfeld._table.reading.vocabulary import is_moment
 from kennfeld._table.sentinels import find_sentinels
 from kennfeld._table.table import Expected, Reading, Table
 from kennfeld._types import Bools, Ints
@@ -29,8 +31,11 @@ _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "min
 _SECONDS |= {"d": 86_400, "day": 86_400}
 
 
-def long_columns(names: list[str], asked: bool) -> dict[str, str] | None:
-    """The columns by role, if their names are a historian's. With a period `asked` for, other names may be there."""
+def long_columns(names: list[str], period: str | None) -> dict[str, str] | None:
+    """The columns by role, if their names are a historian's. With a `period`, other names may be there."""
+    if period == "none":
+        return None
+    asked = period is not None
     roles = {
         name: next((r for r, pattern in _ROLES.items() if re.fullmatch(pattern, words(name))), None)
         for name in names[:12]
@@ -43,6 +48,16 @@ def long_columns(names: list[str], asked: bool) -> dict[str, str] | None:
     if asked:
         raise InputError("period applies to a list of tag, time and value. Give those columns these names.")
     return None
+
+
+def is_dated(frame: pl.DataFrame) -> bool:
+    firsts = (series.drop_nulls().head(1) for series in frame)
+    return any(
+        first.dtype.is_temporal()
+        or (from_serial(first) if first.dtype.is_numeric() else is_moment(str(first[0]).strip()))
+        for first in firsts
+        if len(first)
+    )
 
 
 def widen(frame: pl.DataFrame, lines: Ints, roles: dict[str, str], reader: Interpreter, source: str) -> Table:
@@ -150,7 +165,7 @@ def _shared_step(rows: dict[str, Ints], micros: Ints) -> int:
     if sorted(map(len, rows.values()))[len(rows) // 2] < 0.8 * stamps:
         raise InputError(
             f"The file lists {count(len(rows), 'tag')} that were sampled at different times. "
-            "Choose the time between rows, such as period='5min' (--period 5min)."
+            "Choose the time between rows, such as period='5min' (--period 5min), or 'none' to keep the list."
         )
     return 1
 

@@ -74,7 +74,7 @@ class Interpreter:
 
     def _column(self, series: pl.Series, lines: Ints, final: bool) -> pl.Series | None:
         if series.dtype.is_numeric():
-            return self._counted(series)
+            return series if self.in_memory else self._counted(series)
         if series.dtype != pl.String:
             return series
         sample = _sample(series)
@@ -91,6 +91,9 @@ class Interpreter:
                 return self._moments(series, lines, sample, final)
         if any(map(is_value, sample)):
             units = numbers.units_beside(sample)
+            coded = units or any(re.fullmatch(r"\+\d+|\d+[eE]\d+|\(\d+\)|.*\d \d.*", cell) for cell in sample)
+            if self.expected and (self.in_memory or (coded and not self._is_needed(series.name))):
+                return series  # It is written back as it came.
             if len(units) > 1:
                 self.notes.append(f"{series.name!r} mixes the units {quoted(units)}, so it is read as text.")
             cells, unit = pl.Series(sample), units[0] if len(units) == 1 else ""
@@ -99,12 +102,9 @@ class Interpreter:
         return self._levels(series, lines, merge=True)
 
     def _counted(self, values: pl.Series) -> pl.Series:
-        if self.in_memory:
-            return values
         if values.dtype.is_float():
             values = numbers.narrowed(numbers.without_nan(values))
-        needed = self.expected and self._among(self.expected.numbers, [values.name])
-        if not needed and not self.units.get(values.name) and (serial := dates.from_serial(values)):
+        if not self.expected and not self.units.get(values.name) and (serial := dates.from_serial(values)):
             self.notes.append(f"{values.name!r} holds numbers that were read as {serial[1]}.")
             return _days_if_whole(serial[0])
         return values
@@ -121,7 +121,8 @@ class Interpreter:
                 return None
             cell = text[doubts[0]].strip()
             decimal = None if marks else self._usual_decimal(text.gather(doubts))
-            if decimal is None and self.expected and not self._among(self.expected.numbers, [text.name]):
+            self.reading = replace(self.reading, decimal=self.reading.decimal or decimal)
+            if decimal is None and self.expected and not self._is_needed(text.name):
                 return text
             if decimal is None:
                 raise InputError(
@@ -133,7 +134,7 @@ class Interpreter:
             text.str.strip_chars().replace("", None), values
         ):
             return self._levels(text, lines, merge=True)
-        if max(abs(values.min() or 0), abs(values.max() or 0)) >= 2**53:  # type: ignore[arg-type]
+        if (values.abs() >= 2.0**53).any():
             exact = text.str.strip_chars().cast(pl.Int64, strict=False)
             values = exact if exact.null_count() == values.null_count() else values
         if unit:
@@ -142,15 +143,22 @@ class Interpreter:
         return values if values is text else self._counted(values)
 
     def _usual_decimal(self, cells: pl.Series) -> str | None:
-        """The mark of the model's history if the file is of its kind, or the point where no other is in use."""
+        """The mark of the model's history if the file is of its kind, or else the one that its delimiter implies."""
         usual = self.expected.reading if self.expected else Reading()
         if usual.decimal and usual.delimiter == self.reading.delimiter and not self.in_memory:
             return usual.decimal
-        pointed = self.in_memory or self.reading.delimiter in (",", " ")
-        return "." if pointed and not cells.str.contains(",", literal=True).any() else None
+        commas = cells.str.contains(",", literal=True)
+        if self.reading.delimiter == ";" and commas.all():
+            return ","
+        return "." if (self.in_memory or self.reading.delimiter in (",", " ")) and not commas.any() else None
 
     def _moments(self, text: pl.Series, lines: Ints, sample: list[str], final: bool) -> pl.Series | None:
         name, dayfirst = text.name, self.reading.dayfirst
+        if self.options.dayfirst is None and dates.starts_with_short_year(sample):
+            self.notes.append(f"{name!r} was read with the year first: otherwise its rows would lie years apart.")
+            return self.lose(
+                text, _days_if_whole(dates.to_moments("20" + text.str.strip_chars(), True)).alias(name), lines
+            )
         dotted = all("/" not in cell and "-" not in cell[:6] for cell in sample)
         moments = dates.to_moments(text, dayfirst is not False)
         settled = dotted and dayfirst is not False and moments.null_count() == text.null_count()
@@ -233,6 +241,9 @@ class Interpreter:
             if clock.dtype == pl.Duration and not self.in_memory:
                 columns[i] = (since.dt.total_nanoseconds() % 86_400_000_000_000).cast(pl.Time)
         return [series for i, series in enumerate(columns) if self.expected or i not in joined]
+
+    def _is_needed(self, name: str) -> bool:
+        return bool(self.expected and self._among(self.expected.numbers, [name]))
 
     @staticmethod
     def _among(wanted: Iterable[str], names: list[str]) -> set[str]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from kennfeld._table.reading.vocabulary import BLANK, FAULT, is_unit
 
-_DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _GRAMMAR = {
     mark: rf"^[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other}][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?$"
     for mark, other in (".,", ",.")
@@ -60,7 +60,7 @@ def marks(text: pl.Series, unit: str = "") -> set[str]:
 
 def doubtful(text: pl.Series, unit: str = "") -> pl.Series:
     """Which cells are a thousand times larger with one decimal mark than with the other."""
-    return _clean(text, unit).str.contains(_DOUBTFUL).fill_null(False)
+    return _clean(text, unit).str.contains(DOUBTFUL).fill_null(False)
 
 
 def absent(text: pl.Series) -> pl.Series:
@@ -102,7 +102,7 @@ def spelt(cell: object) -> str:
     """
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
-    return f"{cell}0" if isinstance(cell, float) and re.match(_DOUBTFUL, str(cell)) else str(cell)
+    return f"{cell}0" if isinstance(cell, float) and re.match(DOUBTFUL, str(cell)) else str(cell)
 
 
 def narrowed(values: pl.Series) -> pl.Series:

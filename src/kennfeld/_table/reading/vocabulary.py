@@ -25,15 +25,14 @@ SUMMARY = (
 )
 
 _SYMBOL = (
-    r"(?:[GMkhdcmµμun]?(?:g|m|s|l|L|Wh?|V|A|Pa|N|Nm|J|Hz|bar[ag]?|mol|S|VAr?|Ω)|[Kthd%‰°]|(?:°|º|deg\.? ?)[CFK]?|[CF]"
-    r"|(?i:min|sec|hrs?|hours?|days?|rpm|upm|U|pp[mb]v?|psi[ag]?|lbs?|ft|in|gal|gpm|s?cfm|btu|atm|torr|mmhg|cp|cst"
-    r"|bar[ag]?|kg|[km]wh?|[km]pa|tph|tons?|pcs|stk|ntu|ph|db|rad|kcal|ohm"
-    r"|eur|usd|pct|percent|(?:wt|vol|mol)[ .-]*%)|[€$£])"
-    r"(?:\^?-?[23]|[²³])?"
+    r"(?:[GMkhdcmµμun]?(?:g|m|s|l|L|Wh?|V|A|Pa|N|Nm|J|Hz|bar[ag]?|mol|S|VAr?|Ω)|[KthdCFU%‰€$£]"
+    r"|(?:°|º|(?i:deg\.?|grad) ?)[CFK]?|(?i:min|sec|hrs?|hours?|days?|rpm|upm|pp[mb]v?|psi[ag]?|lbs?|ft|in|gal|gpm"
+    r"|s?cfm|btu|atm|torr|mmhg|cp|cst|bar[ag]?|kg|[km]wh?|[km]pa|tph|tons?|pcs|stk|ntu|ph|db|rad|kcal|ohm|volts?"
+    r"|amps?|watts?|eur|usd|pct|percent|(?:wt|vol|mol)[ .-]*%))(?:\^?-?[23]|[²³])?"
 )
 _UNIT = re.compile(rf"(?:1/)?{_SYMBOL}(?:[/·* ]{_SYMBOL}){{0,3}}")
-_SYNONYMS = dict.fromkeys(("hr", "hrs", "hour", "hours"), "h") | dict.fromkeys(("day", "days"), "d")
-_SYNONYMS |= {"sec": "s", "pct": "%", "percent": "%", "lbs": "lb", "ton": "t", "tons": "t", "upm": "rpm", "eur": "€"}
+_SYNONYMS = {"hr": "h", "hour": "h", "day": "d", "sec": "s", "pct": "%", "percent": "%", "ton": "t", "upm": "rpm"}
+_SYNONYMS |= {"lb": "lb", "volt": "v", "amp": "a", "watt": "w", "eur": "€", "usd": "$"}
 _ABSENT = re.compile(f"{FAULT[4:]}|{BLANK[4:]}", re.IGNORECASE)
 _VALUE = re.compile(
     r"[(+\-−]?[€$£]? ?(?:(?:\d{1,3}(?:[.,'’\s]\d{3})+|\d+)(?:[.,]\d+|\.)?|[.,]\d+)(?:[eEdD][+-]?\d+)?[)-]?"
@@ -90,8 +89,10 @@ def same_unit(one: str, other: str) -> bool:
     """
 
     def normal(unit: str) -> str:
-        unit = re.sub(r"(?i)deg\.?|[°º^ ]", "", unit).translate(str.maketrans("²³µμ", "23uu"))
+        unit = re.sub(r"(?i)deg\.?|grad|[°º^ ]", "", unit).translate(str.maketrans("²³µμ", "23uu"))
         unit = re.sub(r"^m(?=W|Pa|J)", "milli", unit).casefold()
-        return re.sub(r"[a-z]+", lambda word: _SYNONYMS.get(word[0], word[0]), unit).replace("1/min", "rpm")
+        return re.sub(r"[a-z]+", lambda word: _SYNONYMS.get(word[0].removesuffix("s"), word[0]), unit).replace(
+            "1/min", "rpm"
+        )
 
     return normal(one) == normal(other) or not (is_unit(one) and is_unit(other))

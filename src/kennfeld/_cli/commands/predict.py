@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kennfeld._cli.options import Confidence, Json, ModelPath, TablePath
+from kennfeld._cli.output import note, show
+from kennfeld._cli.reading import with_reading
+
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", "-o", metavar="FILE", help="Write your columns and the predictions: .csv, .xlsx or .parquet."
+    ),
+]
+
+
+@with_reading
+def predict(
+    model: ModelPath,
+    file: TablePath,
+    *,
+    out: Out = None,
+    confidence: Confidence = 0.9,
+    json: Json = False,
+    reading: dict[str, Any],
+) -> None:
+    """Predict each row of a file, with its expected error, interval and familiarity.
+
+    CSV and Parquet files may be larger than memory.
+
+    Example: kennfeld predict concrete.kf mixes.csv -o predicted.xlsx
+    """
+    import kennfeld
+    from kennfeld._cli.scoring import Scoring
+    from kennfeld._files import refuse_overwrite
+
+    if out:
+        refuse_overwrite(out, file, model)
+    scoring = Scoring(kennfeld.load(model), confidence, json)
+    parts = scoring.run(file, reading)
+    if out:
+        kennfeld.write_table(parts, out)
+    for _ in parts:
+        pass
+    if not (out or json):
+        show(scoring.preview())
+    (note if json else show)(scoring.summary() + (f" Wrote {out}." if out else ""))

@@ -1,0 +1,78 @@
+"""Totals whose label could also be a level, as `Max` and `Total` can, and so must be told by their arithmetic."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from kennfeld._table.reading.numbers import marks, to_numbers
+from kennfeld._table.reading.vocabulary import SUMMARY
+
+_STATISTICS = (np.sum, np.mean, np.median, np.min, np.max, np.std, len, lambda x: np.std(x, ddof=1))
+
+
+def subtotal_rows(frame: pl.DataFrame, valued: set[str]) -> list[int]:
+    """Rows that are labelled as a total in the first column, and sum up those since the last one."""
+    first = next((series for series in frame if series.null_count() < len(series)), None)
+    if first is None or first.name in valued or first.dtype != pl.String:
+        return []
+    found: list[int] = []
+    for row in first.str.contains(r"(?i)total|summe|ergebnis").arg_true():
+        start = found[-1] + 1 if found else 0
+        if not _sums_up(frame.slice(start, row - start + 1), row - start, valued, (np.sum,)):
+            break
+        found.append(row)
+    return found
+
+
+def footer_rows(frame: pl.DataFrame, valued: set[str]) -> int:
+    """How many of the last rows are totals or footnotes."""
+    texts = [name for name in frame.columns if name not in valued and frame[name].dtype == pl.String]
+    end = frame.height
+    while end > max(1, frame.height - 20):
+        row = {name: cell for name, cell in frame.row(end - 1, named=True).items() if cell is not None and cell != ""}
+        labels = [(name, row[name].strip()) for name in texts if name in row]
+        novel = [label for name, label in labels if not frame[name].head(end - 1).eq(row[name]).any()]
+        summary = next((label for label in novel if re.match(SUMMARY, label)), None)
+        if len(row) == len(novel) == 1 and valued and frame.columns[0] in row:
+            footer = novel[0].count(" ") > 1 or novel[0].startswith(("#", "*", "`")) or ":" in novel[0]
+        elif summary:
+            plainly = re.fullmatch(r"(?i)(grand )?totals?:?|sum(me)?:?|gesamt\w*:?", summary) and len(labels) == 1
+            footer = bool(plainly) or _sums_up(frame, end - 1, valued, _STATISTICS)
+        else:
+            unlabelled = not labels and end > 3 and (len(row) > 1 or frame.width > 1)
+            footer = unlabelled and _sums_up(frame, end - 1, valued, (np.sum,), least=3)
+        if not footer:
+            break
+        end -= 1
+    return frame.height - end
+
+
+def _sums_up(frame: pl.DataFrame, row: int, valued: set[str], statistics: tuple, least: int = 2) -> bool:
+    """Whether one statistic of the rows above gives every number in this row. Other summaries may lie between."""
+    candidates = [(statistic, end) for statistic in statistics for end in range(row, max(row - len(statistics), 1), -1)]
+    informative = False
+    for series in frame:
+        if (
+            series.name not in valued
+            or series[row] is None
+            or not (series.dtype.is_numeric() or series.dtype == pl.String)
+        ):
+            continue
+        if series.dtype == pl.String:
+            if to_numbers(series.slice(row, 1), ".").has_nulls():
+                return False
+            series = to_numbers(series, max(marks(series), default="."))
+        values = series.cast(pl.Float64).to_numpy()
+        digits = len(f"{values[row]:.10g}".partition(".")[2])
+        slack = max(0.51 * 10.0**-digits if digits or len(statistics) > 1 else 0, 1e-9 * abs(values[row]))
+        candidates = [
+            (statistic, end)
+            for statistic, end in candidates
+            if len(above := values[:end][np.isfinite(values[:end])]) > 1
+            and abs(statistic(above) - values[row]) <= slack
+        ]
+        if not candidates:
+            return False
+        informative |= bool(values[row] != 0 and np.count_nonzero(values[:row]) >= least)
+    return informative
