@@ -56,53 +56,65 @@ class Ensemble:
         return total
 
 
+class Trainer:
+    """Trains members of several kinds on one set of folds, and keeps their answers on the rows that they never saw."""
+
+    def __init__(
+        self, views: dict[str, tuple[Kind, Floats]], wanted: Floats, folds: Folds, seed: np.random.SeedSequence
+    ) -> None:
+        self.views, self.wanted, self.folds, self.scored = views, wanted, folds, folds.scored
+        self.seeds = {
+            name: stream.spawn(folds.members) for name, stream in zip(views, seed.spawn(len(views)), strict=True)
+        }
+        self.pairs = {name: np.full((2, len(self.scored), wanted.shape[1]), np.nan, np.float32) for name in views}
+        self.nets: dict[str, list[Network]] = {name: [] for name in views}
+        self.curves: dict[str, Floats] = {}
+
+    def train(self, stage: str, names: list[str], members: range, crew: Crew) -> Floats:
+        """[kinds, 2, scored rows, outputs], with NaN for members that are not trained yet."""
+        todo = [(name, member) for name in reversed(names) for member in members]  # The slow kinds go first.
+        jobs = [partial(_member, *self.views[n], self.wanted, self.folds, m, self.seeds[n][m]) for n, m in todo]
+        for (name, member), (net, curve, answers) in zip(todo, crew.run(stage, jobs), strict=True):
+            self.nets[name].append(net)
+            self.curves.setdefault(name, curve)
+            for side, rows in enumerate(self.folds.holding(member)):
+                self.pairs[name][side, np.searchsorted(self.scored, rows)] = answers[side]
+        return np.array([self.pairs[name] for name in names])
+
+
 @dataclass(frozen=True)
 class Trained:
     ensemble: Ensemble
     pairs: Floats  # [2, scored rows, outputs]: what the two members that never saw a row say of it.
     linear: Floats  # The same for the linear kind alone.
+    trainer: Trainer
+
+    def again(self, folds: Folds, seed: np.random.SeedSequence, crew: Crew) -> Floats:
+        """`pairs` as the same blend would give them on other folds."""
+        weights = {team.kind: team.weight for team in self.ensemble.teams}
+        trainer = Trainer({name: self.trainer.views[name] for name in weights}, self.trainer.wanted, folds, seed)
+        pairs = trainer.train("Trying the nets on new recipes", list(weights), range(folds.members), crew)
+        return np.tensordot(list(weights.values()), pairs, 1)
 
 
 def train_ensemble(
     inputs: Floats, wanted: Floats, folds: Folds, effective: float, seed: np.random.SeedSequence, crew: Crew
 ) -> Trained:
-    """`wanted` is a column of standard scores, or one-of-K classes."""
+    """`wanted` is a column of standard scores, or one-of-K classes. `effective` counts the independent rows."""
     kinds = kinds_for(len(inputs), inputs.shape[1], wanted.shape[1], effective)
-    lenses = [learn_lens(inputs, kind.white, kind.bells) for kind in kinds]
-    views = [lens(inputs) for lens in lenses]
-    seeds = [stream.spawn(folds.members) for stream in seed.spawn(len(kinds))]
-    scored, truth = folds.scored, wanted[folds.scored]
-    pairs = np.full((len(kinds), 2, *truth.shape), np.nan, np.float32)
-    members: dict[tuple[int, int], tuple[Network, Floats, list[Floats]]] = {}
-
-    def train(stage: str, which: list[int], among: range, crew: Crew) -> None:
-        todo = [(k, m) for k in reversed(which) for m in among]  # The slow kinds go first.
-        jobs = [partial(_member, kinds[k], views[k], wanted, folds, m, seeds[k][m]) for k, m in todo]
-        members.update(zip(todo, crew.run(stage, jobs), strict=True))
-        for k, m in todo:
-            for side, rows in enumerate(folds.holding(m)):
-                pairs[k, side, np.searchsorted(scored, rows)] = members[k, m][2][side]
-
-    train("Racing kinds of net", list(range(len(kinds))), range(_RACERS), crew.during(0, 0.35))
-    worth = effective / len(inputs)
-    running = sorted({0, *contenders(pairs, truth, worth)})
-    train("Training the process nets", running, range(_RACERS, folds.members), crew.during(0.35, 1))
-    if truth.shape[1] > 1:
-        weights = blend_classes(pairs[running], truth)
-    else:
-        weights = blend_numbers(pairs[running], truth, folds.members, worth)
+    lenses = {kind.name: learn_lens(inputs, kind.white, kind.bells) for kind in kinds}
+    trainer = Trainer({kind.name: (kind, lenses[kind.name](inputs)) for kind in kinds}, wanted, folds, seed)
+    truth, worth = wanted[folds.scored], effective / len(inputs)
+    pairs = trainer.train("Racing kinds of net", list(lenses), range(_RACERS), crew.during(0, 0.35))
+    names = [kinds[index].name for index in sorted({0, *contenders(pairs, truth, worth)})]
+    pairs = trainer.train("Training the process nets", names, range(_RACERS, folds.members), crew.during(0.35, 1))
+    weights = blend_classes(pairs, truth) if truth.shape[1] > 1 else blend_numbers(pairs, truth, folds.members, worth)
     teams = tuple(
-        Team(
-            kinds[k].name,
-            float(weight),
-            lenses[k],
-            tuple(members[k, m][0] for m in range(folds.members)),
-            members[k, 0][1],
-        )
-        for k, weight in zip(running, weights, strict=True)
+        Team(name, float(weight), lenses[name], tuple(trainer.nets[name]), trainer.curves[name])
+        for name, weight in zip(names, weights, strict=True)
         if weight
     )
-    return Trained(Ensemble(teams), np.tensordot(weights, pairs[running], 1), pairs[0].astype(float))
+    return Trained(Ensemble(teams), np.tensordot(weights, pairs, 1), pairs[0].astype(float), trainer)
 
 
 def _member(

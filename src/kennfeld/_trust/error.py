@@ -165,4 +165,4 @@ def _drift(residuals: Floats) -> float:
     """What has wandered within the history will wander on, starting from where it stands at the end."""
     means = np.array([block.mean() for block in np.array_split(residuals, min(10, len(residuals)))])
     chance = residuals.var() * len(means) / len(residuals)
-    return float(max(1.2 * np.mean(means**2) + means[-1] ** 2 - 2.2 * chance, 0.0))
+    return float(max(np.mean(means**2) + 0.8 * means[-1] ** 2 - 1.8 * chance, 0.0))

@@ -80,7 +80,11 @@ def train_familiarity(
     scores = np.array([(view * shares).sum(0) for view in views(features.look(points[rows[scored]]))])
     usual, high = np.quantile(scores, [0.5, 0.95], axis=1)
     unit = np.maximum(high - usual, views.least_units)
-    return Familiarity(views, taboos, usual, unit, *_table(((scores.T - usual) / unit).max(1)))
+    novelty = ((scores.T - usual) / unit).max(1)
+    # Few independent rows have not shown all that is ordinary.
+    effective = dependence.of(rows[scored]).effective(novelty.clip(max=_WILD))
+    slack = 1 + 10 / effective - 10 / len(novelty)
+    return Familiarity(views, taboos, usual, unit, *_table(novelty + (slack - 1) * (novelty - 0.5).clip(min=0)))
 
 
 def _parts(dependence: Dependence, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:

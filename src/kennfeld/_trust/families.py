@@ -1,7 +1,7 @@
 """Rows that share a recipe: one concrete mix tested at several ages, or one sample measured twice.
 
 A model predicts another age of a mix that it knows far better than a new mix. Users ask both questions,
-so some families are held out whole, and the expected error depends on whether a row's family was seen.
+so both errors are measured, and the expected error depends on whether a row's family was seen.
 """
 
 from dataclasses import dataclass
@@ -11,12 +11,11 @@ import numpy as np
 from kennfeld._errors import InputError
 from kennfeld._trust.dependence import Dependence
 from kennfeld._trust.features import Features
-from kennfeld._trust.folds import NEVER, Folds
+from kennfeld._trust.folds import NEVER, Folds, deal
 from kennfeld._types import Bools, Floats, Ints
 
 MATCH = 1e-9
 _MOST_ROWS, _MOST_FAMILIES, _FEWEST_FAMILIES = 50_000, 5000, 12
-_WHOLE = 0.25
 
 
 @dataclass(frozen=True)
@@ -62,10 +61,15 @@ def find_families(features: Features, points: Floats) -> tuple[Families, Ints] |
     return Families(direction, prints), family
 
 
-def keep_some_whole(family: Ints, rng: np.random.Generator) -> Dependence:
-    whole = rng.permutation(family.max() + 1) < _WHOLE * (family.max() + 1)
-    units = np.where(whole[family], family, family.max() + 1 + np.arange(len(family)))
-    return Dependence("random", np.unique(units, return_inverse=True)[1])
+def whole_families(family: Ints, rng: np.random.Generator) -> Folds:
+    """Folds for a few extra members, which hold out half of the families whole and are then thrown away."""
+    part = deal(Dependence("group", family), 8, None, rng)
+    return Folds(4, np.where(part < 4, part, NEVER))
+
+
+def cost_of_newness(unseen_misses: Floats, seen_misses: Floats) -> float:
+    """The log of the factor by which the squared miss grows on the same rows when their family was never seen."""
+    return float(2 * np.log((np.abs(unseen_misses).sum() + 1e-12) / (np.abs(seen_misses).sum() + 1e-12)))
 
 
 def unseen(family: Ints, folds: Folds) -> Floats:

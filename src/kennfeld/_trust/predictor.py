@@ -10,13 +10,14 @@ from kennfeld._trust.crew import Crew
 from kennfeld._trust.dependence import Dependence
 from kennfeld._trust.ensemble import Ensemble, Trained, train_ensemble
 from kennfeld._trust.error import ErrorModel, Misses, learn_error
-from kennfeld._trust.families import Families, find_families, keep_some_whole, unseen
+from kennfeld._trust.families import Families, cost_of_newness, find_families, unseen, whole_families
 from kennfeld._trust.features import Features, Sight, centre_and_scale
 from kennfeld._trust.folds import Folds, make_folds
 from kennfeld._trust.forecast import ClassForecast, Forecast
 from kennfeld._trust.influence import Influence, measure_influence
 from kennfeld._trust.sampling import evenly
 from kennfeld._trust.shape import Shape, learn_shape
+from kennfeld._trust.skill import beyond_luck, moves_along
 from kennfeld._types import Floats, Ints
 
 _BY_ROW = "held_out", "held_out_error", "held_out_linear"
@@ -92,23 +93,29 @@ def train_predictor(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) ->
 
 
 def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> tuple[Predictor, Folds]:
-    dealing, training, erring = seed.spawn(3)
+    dealing, training, erring, probing = seed.spawn(4)
     rng, dependence = np.random.default_rng(dealing), lesson.dependence
     centre, scale = centre_and_scale(lesson.measured)
     wanted = (lesson.measured[:, None] - centre) / scale
     families, family = None, None
     if dependence.split == "random" and (found := find_families(lesson.features, lesson.points)):
         families, family = found
-        dependence = keep_some_whole(family, rng)
     folds = make_folds(dependence, None, rng)
     trained = train_ensemble(
-        lesson.inputs, wanted.astype(np.float32), folds, lesson.effective, training, crew.during(0, 0.9)
+        lesson.inputs, wanted.astype(np.float32), folds, lesson.effective, training, crew.during(0, 0.75)
     )
     truth, value = wanted[folds.scored, 0], trained.pairs[:, :, 0].mean(0)
     noise = float(np.mean((truth - value) ** 2))
     influence = measure_influence(lambda x: trained.ensemble(x).mean(0), lesson.features, lesson.points, noise)
     misses = _misses(lesson, trained, folds, truth - value, family, influence)
-    error, expected = learn_error(misses, _LEAST_HINTS, erring, crew.during(0.9, 1))
+    error, expected = learn_error(misses, _LEAST_HINTS, erring, crew.during(0.75, 0.8))
+    if family is not None and np.mean(misses.hints[:, 0]) < 0.5:  # Else enough rows were new by chance.
+        probes = whole_families(family, rng)
+        answers = trained.again(probes, probing, crew.during(0.8, 1))[:, :, 0].mean(0)
+        probed = _scatter(wanted[probes.scored, 0] - answers, probes.scored, len(wanted))[folds.scored]
+        both = np.isfinite(probed) & (misses.hints[:, 0] == 0)
+        cost = cost_of_newness(probed[both] / expected[both], misses.residuals[both] / expected[both])
+        error = replace(error, hints=np.maximum(error.hints, [cost, 0]))
     return Predictor(
         ensemble=trained.ensemble,
         centre=centre,
@@ -121,7 +128,8 @@ def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
         held_out_error=scale * expected,
         held_out_linear=centre + scale * trained.linear[:, :, 0].mean(0),
         skill=1 - noise / max(float(np.mean(truth**2)), 1e-12),
-        credible=_beyond_luck(truth**2, misses.residuals**2, lesson.dependence.of(folds.scored)),
+        credible=beyond_luck(truth**2, misses.residuals**2, dependence.of(folds.scored))
+        and (not dependence.serial or moves_along(truth, value)),
         effective=float(misses.effective),
     ), folds
 
@@ -150,7 +158,7 @@ def _train_classes(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
         held_out_error=1 - chances.max(1),
         held_out_linear=softmax(trained.linear).mean(0),
         skill=float(1 - losses.mean() / max(guesses.mean(), 1e-9)),
-        credible=_beyond_luck(guesses, losses, dependence),
+        credible=beyond_luck(guesses, losses, dependence),
         effective=float(dependence.effective(right)),
     ), folds
 
@@ -168,13 +176,6 @@ def _misses(
     seen = _with_prediction(lesson.inputs[scored], (first + second) / 2)
     units = dependence.units if family is None else family[scored]
     return Misses(seen, hints, residuals, (first - second) ** 2 / 2, units, folds.members, effective, dependence.serial)
-
-
-def _beyond_luck(constant: Floats, nets: Floats, dependence: Dependence) -> bool:
-    """Whether the nets' losses are below a constant's by more than chance would make them."""
-    gains = np.sqrt(constant) - np.sqrt(np.maximum(nets, 0)) if nets.mean() < 0.5 * constant.mean() else constant - nets
-    luck = 2.3 * gains.std() / np.sqrt(dependence.effective(gains))
-    return bool(nets.mean() < 0.98 * constant.mean() and gains.mean() > luck)
 
 
 def _with_prediction(inputs: Floats, value: Floats) -> Floats:
