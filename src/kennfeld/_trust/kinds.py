@@ -71,8 +71,12 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
     # The evidence takes rows for independent. Where they are not, a net on fewer of them is better restrained.
     sizes = {"small": rows} | ({"thinned": int(max(3 * effective, 60))} if rows > 6 * max(effective, 20) else {})
     for name, size in sizes.items():
-        # Levenberg-Marquardt costs rows times weights squared.
-        units = int(min(20, max(3, size / 16), (4e7 / (size * outputs)) ** 0.5 / (width + 1 + outputs)))
+        weights = (4e7 / (size * outputs)) ** 0.5  # Levenberg-Marquardt costs rows times weights squared.
+        units = int(min(20, max(3, size / 16), weights / (width + 1 + outputs)))
+        spare = weights / (max(units, 1) * (width + 1 + outputs))
+        lm = {"method": "lm", "epochs": int(np.clip(40 * spare, 40, 100)), "prior": "input"}
         if units >= 3:
-            kinds.append(Kind(name, (units,), "tanh", {"method": "lm", "epochs": 60, "prior": "input"}, most_rows=size))
+            kinds.append(Kind(name, (units,), "tanh", lm, first_layer=1.8, most_rows=size))
+        if name == "small" and 100 <= size <= 600 and units >= 6 and outputs == 1:
+            kinds.append(Kind("deep", (8, 8), "silu", lm))
     return kinds
