@@ -64,6 +64,25 @@ class Model:
         """Write the model to one file. The file contains rows of the history: share it as you would the table."""
         storage.save(self, path)
 
+    # These three reach up to layers that build on the model, so they load only when called.
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that opens without a network, and starts with whether the model can be trusted."""
+        from kennfeld._report import write_report
+
+        write_report(self, path)
+
+    def plot(self, kind: str = "map", *axes: str, **options: Any) -> Any:
+        """One of the report's figures, as a plotly figure."""
+        from kennfeld._report import plot
+
+        return plot(self, kind, *axes, **options)
+
+    def _repr_html_(self) -> str:
+        from kennfeld._report import model_html
+
+        return model_html(self)
+
     def rehearse(self) -> None:
         """Use every net once, so that parts which do not fit together fail at load and not later."""
         storage.check_finite(self.trust, gaps=("held_out", "held_out_error", "held_out_linear"))

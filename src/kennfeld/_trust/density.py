@@ -8,7 +8,6 @@ from kennfeld._trust.kinds import without_output
 from kennfeld._types import Bools, Floats, Ints
 
 WHITE_REACH = 8.0
-_DENOISED = 0.35
 
 
 def with_white(inputs: Floats, white: Floats) -> Floats:
@@ -17,7 +16,7 @@ def with_white(inputs: Floats, white: Floats) -> Floats:
 
 
 def _schedule(rows: int, most: int) -> dict:
-    steps = int(np.interp(rows, [10, 200, 1000, 5000, 50_000], [0.05, 0.2, 0.35, 1, 1.5]) * most)
+    steps = int(np.interp(rows, [10, 200, 1000, 5000, 50_000], [0.05, 0.2, 0.5, 1, 1.5]) * most)
     return {"steps": steps, "batch_size": 128, "learning_rate": 0.01, "weight_decay": 0.02, "schedule": "cosine"}
 
 
@@ -68,15 +67,24 @@ def train_density(
     ones = ones + numeric * blur * 0.5 * (noise(len(ones)) @ colour)
     seen = with_white(np.vstack([ones, *zeros]), white)
     net = Network([2 * width, 64, 64, 1], "silu", "sigmoid", seed=training)
+    net.layers[0] = net.layers[0] * np.clip(8 / width, 1, 2)  # In few columns, edges can be learned sharply.
     wanted = (np.arange(len(seen)) < len(ones)).astype(np.float32)[:, None]
     net.train(seen, wanted, loss="cross_entropy", progress=pulse, **_schedule(size, 2000))
     return without_output(net)
 
 
 def train_denoiser(rows: Floats, numeric: Bools, seed: np.random.SeedSequence, pulse: Pulse) -> Network:
-    """A net that undoes noise must learn the sheet on which the rows lie, however thin and curved."""
-    width = rows.shape[1]
-    units = int(np.clip(16 * (width // 8 + 1), 64, 256))
-    net = Network([width, units, units, int(numeric.sum())], "silu", seed=seed)
-    net.train(rows, rows[:, numeric], input_noise=_DENOISED * numeric, progress=pulse, **_schedule(len(rows), 2500))
+    """To tell which noise was added to a row, a net must learn the sheet on which rows lie, however thin and curved.
+
+    Asked about a row as it is, it says how far off that sheet the row seems to be.
+    """
+    drawing, training = seed.spawn(2)
+    size, width = rows.shape
+    count = max(size, min(30 * size, 60_000, 3_000_000 // width))
+    noise = np.random.default_rng(drawing).standard_normal((count, width), np.float32) * numeric
+    blur = np.float32(np.clip(0.15 * (3000 / size) ** 0.25, 0.15, 0.35))
+    units = int(np.clip(16 * (width // 10 + 1), 64, 192))
+    net = Network([width, units, units, int(numeric.sum())], "tanh", seed=training)
+    schedule = _schedule(size, 2500) | {"learning_rate": 0.006}
+    net.train(rows[np.arange(count) % size] + blur * noise, noise[:, numeric], progress=pulse, **schedule)
     return net

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from kennfeld._errors import InputError
 from kennfeld._trust.crew import Crew
-from kennfeld._trust.dependence import Dependence
+from kennfeld._trust.dependence import Dependence, memory_of
 from kennfeld._trust.features import Features, Sight
 from kennfeld._trust.folds import deal
 from kennfeld._trust.sampling import evenly
@@ -78,31 +78,35 @@ def train_familiarity(
     scored = np.flatnonzero(held.any(0))
     shares = held[:, scored] / held[:, scored].sum(0)
     scores = np.array([(view * shares).sum(0) for view in views(features.look(points[rows[scored]]))])
-    usual, high = np.quantile(scores, [0.5, 0.95], axis=1)
-    unit = np.maximum(high - usual, views.least_units)
+    usual, unit = views.scales(*np.quantile(scores, [0.5, 0.95], axis=1))
     novelty = ((scores.T - usual) / unit).max(1)
     # Few independent rows have not shown all that is ordinary.
     effective = dependence.of(rows[scored]).effective(novelty.clip(max=_WILD))
-    slack = 1 + 10 / effective - 10 / len(novelty)
-    return Familiarity(views, taboos, usual, unit, *_table(novelty + (slack - 1) * (novelty - 0.5).clip(min=0)))
+    if dependence.serial:
+        memories = [memory_of(column) for column in sight.inputs.T[:100]]
+        effective = min(effective, max(len(rows) / np.quantile(memories, 0.95), 10))
+    slack = max(8 / effective - 8 / len(novelty), 0)
+    knots, shares = _table(novelty)
+    return Familiarity(views, taboos, usual, unit, knots + slack * (knots - 0.5).clip(min=0), shares)
 
 
 def _parts(dependence: Dependence, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
     """Each member's training and held-out rows. Where rows are plenty, all hold out the same, which is exact."""
     size = len(dependence.units)
-    if dependence.count < 12 or (dependence.serial and dependence.count < 20):
+    if dependence.count < 10:
         # Holding out one of a few campaigns would make any far row look ordinary. Short stretches leak less.
         dependence = Dependence(
             "order", np.argsort(np.argsort(dependence.units, kind="stable")) * min(20, size) // size, True
         )
-    hand = deal(dependence, 4, None, rng)
-    hands = [0, 0] if dependence.count > 2500 else range(min(4, size))
+    count = 3 if size > 600 and 20 <= dependence.count <= 2500 else min(4, size)
+    hand = deal(dependence, count, None, rng)
+    hands = [0, 0] if dependence.count > 2500 else range(count)
     return [(np.flatnonzero(hand != held), np.flatnonzero(hand == held)) for held in hands]
 
 
 def _table(novelty: Floats) -> tuple[Floats, Floats]:
     """Held-out novelties and their shares. A few wild rows in the history must not make everything familiar."""
-    novelty = np.sort(novelty[novelty <= max(_WILD, np.quantile(novelty, 0.98, method="higher"))])
+    novelty = np.sort(novelty[novelty <= max(_WILD, np.quantile(novelty, 0.9, method="higher"))])
     size = len(novelty)
     ranks = np.unique(np.geomspace(1, size, 500).round()).astype(int)[::-1]
     knots = np.concatenate([[novelty[0] - 1], novelty[size - ranks], [novelty[-1] + 0.5]])

@@ -25,6 +25,7 @@ class Kind:
     bells: int = 0
     first_layer: float = 1.0  # Larger first weights let a net form sharp features early.
     most_rows: int | None = None
+    noise: float = 0.0
 
     def train(
         self, seen: Floats, wanted: Floats, rows: Ints, seed: np.random.SeedSequence, pulse: Pulse
@@ -37,7 +38,8 @@ class Kind:
         if self.most_rows:
             rows = rows[evenly(len(rows), self.most_rows)]
             seen, wanted, rows = seen[rows], wanted[rows], np.arange(len(rows))
-        curve = net.train(seen, wanted, rows=rows, progress=pulse, **self.training).loss
+        noise = np.full(seen.shape[1], self.noise) if self.noise else None
+        curve = net.train(seen, wanted, rows=rows, input_noise=noise, progress=pulse, **self.training).loss
         return without_output(net), curve
 
 
@@ -66,8 +68,12 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
         Kind("smooth", (64, 64), "silu", adam(rows, 0.08 * more, effort), white=True),
         Kind("sharp", (64, 64, 64), "silu", adam(rows, 0.03 * more, effort), first_layer=3.0),
     ]
-    if bells >= 2:
-        kinds.append(Kind("local", (64, 64, 64), "relu", adam(rows, 0.025 * more, effort), white=True, bells=bells))
+    if bells >= 2 and outputs > 1:
+        kinds.append(
+            Kind("local", (96, 64), "relu", adam(rows, 0.12, 0.9), bells=bells, noise=min(0.35, 14 / rows**0.5))
+        )
+    elif bells >= 2:
+        kinds.append(Kind("local", (64, 64, 64), "relu", adam(rows, 0.025), white=True, bells=bells))
     # The evidence takes rows for independent. Where they are not, a net on fewer of them is better restrained.
     sizes = {"small": rows} | ({"thinned": int(max(3 * effective, 60))} if rows > 6 * max(effective, 20) else {})
     for name, size in sizes.items():

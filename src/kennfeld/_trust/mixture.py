@@ -34,7 +34,7 @@ class Mixtures:
         return np.sqrt(squared.min(1))
 
 
-def whitener(rows: Floats, held_out: Floats, least: float = 1e-6) -> Floats:
+def whitener(rows: Floats, held_out: Floats) -> Floats:
     """The map to uncorrelated columns of variance 1.
 
     Directions in which `rows` never moved get the variance that fits `held_out` best: nearly none
@@ -43,7 +43,7 @@ def whitener(rows: Floats, held_out: Floats, least: float = 1e-6) -> Floats:
     centre = rows.mean(0)
     spread, axes = np.linalg.eigh((rows - centre).T @ (rows - centre) / len(rows))
     squares = ((held_out - centre) @ axes) ** 2
-    floors = np.geomspace(least, 1, 13) * max(spread.mean(), 1e-12)
+    floors = np.geomspace(1e-6, 1, 13) * max(spread.mean(), 1e-12)
     variances = np.maximum(spread, 0) + floors[:, None]
     distances = np.sort(squares @ (1 / variances).T, axis=0)[: max(1, int(0.97 * len(squares)))]
     return axes / np.sqrt(variances[np.argmin(distances.mean(0) + np.log(variances).sum(1))])

@@ -8,12 +8,10 @@ import numpy as np
 from kennfeld._net import Network, Stack
 from kennfeld._trust.crew import Crew
 from kennfeld._trust.density import train_denoiser, train_density, train_paper_density, with_white
-from kennfeld._trust.features import STRAIGHT, Features, Sight
+from kennfeld._trust.features import Features, Sight
 from kennfeld._trust.mixture import Mixtures, fit_mixtures, whitener
+from kennfeld._trust.sampling import evenly
 from kennfeld._types import Bools, Floats, Ints
-
-_THIN = 0.02
-"""A direction with less variance than this is a rule, such as shares that sum to 100."""
 
 
 @dataclass(frozen=True)
@@ -33,16 +31,14 @@ class Density:
 @dataclass(frozen=True)
 class Denoisers:
     nets: tuple[Network, ...]
-    columns: Ints
-    white: Floats  # [members, columns, columns]: for the corrections that ordinary rows get.
 
     @cached_property
     def stack(self) -> Stack:
         return Stack(self.nets)
 
     def __call__(self, inputs: Floats) -> Floats:
-        corrections = (self.stack(inputs) - inputs[:, self.columns]) @ self.white
-        return np.sqrt(np.einsum("mnd,mnd->mn", corrections, corrections))
+        noise = self.stack(inputs)
+        return np.sqrt(np.einsum("mnd,mnd->mn", noise, noise), dtype=float)
 
 
 @dataclass(frozen=True)
@@ -54,7 +50,7 @@ class Tails:
 
     def __call__(self, scores: Floats) -> Floats:
         beyond = np.maximum((self.starts[0] - scores) / self.lengths[0], (scores - self.starts[1]) / self.lengths[1])
-        return beyond.max(1).clip(min=-1)[None]
+        return beyond.max(1)[None]
 
 
 @dataclass(frozen=True)
@@ -63,24 +59,29 @@ class Views:
     denoisers: Denoisers | None = None
     mixtures: Mixtures | None = None
     tails: Tails | None = None
-    rules: Floats | None = None  # Thin directions of the standard scores, which bending a column would blur.
+    # [members, features, features]: to each column's distance from what the others say of it, by a straight line.
+    # One column that is off is lost in a sum over fifty, and a bent column would blur a sum rule.
+    loners: Floats | None = None
 
     def __call__(self, sight: Sight) -> list[Floats]:
         inputs = sight.inputs[:, : sight.scores.shape[1]]
         scores = [self.density(inputs), *(view(inputs) for view in (self.denoisers, self.mixtures) if view)]
         if self.tails:
             scores.append(self.tails(sight.scores))
-        if self.rules is not None:
-            scores.append(np.linalg.norm(sight.scores @ self.rules, axis=1)[None])
+        if self.loners is not None:
+            scores.append(np.abs(sight.scores @ self.loners).max(2))
         return scores
 
-    @property
-    def least_units(self) -> Floats:
-        """On a regular design every row scores the same, and the least deviation would else be infinitely strange."""
-        present = self.density, self.denoisers, self.mixtures, self.tails, self.rules
-        return np.array(
-            [unit for view, unit in zip(present, (1.0, 0.8, 0.7, 2.0, 1.5), strict=True) if view is not None]
-        )
+    def scales(self, usual: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """Each view's zero and unit, from its median and 95th percentile on held-out rows.
+
+        On a regular design all rows score alike, and without a least unit any deviation would be infinitely strange.
+        The last two views only say that something is wrong, so ordinary rows lie well below their zero.
+        """
+        present = [view is not None for view in (self.density, self.denoisers, self.mixtures, self.tails, self.loners)]
+        least_unit, least_high = np.array([[1.0, 0.25, 0.7, 1.5, 1.0], [-np.inf, 0, 0, 2.5, 2.5]])[:, present]
+        unit = np.maximum(high - usual, least_unit)
+        return np.maximum(usual, least_high - unit), unit
 
 
 def train_views(
@@ -104,17 +105,10 @@ def train_views(
     if numeric.sum() > 1:
         jobs += [partial(train_denoiser, rows, numeric, next(streams)) for rows in samples]
     mixtures, *nets = crew.run(stage, [partial(_mix, inputs, parts, white, mixing), *jobs])
-    denoisers = None
-    if denoising := nets[len(parts) :]:
-        whites = [_correction_white(net, inputs, numeric, part) for net, part in zip(denoising, parts, strict=True)]
-        denoisers = Denoisers(tuple(denoising), np.flatnonzero(numeric), np.array(whites))
-    rules = None
-    if (features.bend[1] < STRAIGHT).any():
-        straight = whitener(sight.scores[first], sight.scores[unseen])
-        thin = (straight**2).sum(0) > 1 / _THIN
-        rules = np.ascontiguousarray(straight[:, thin]) if thin.any() else None
+    density, denoising = Density(tuple(nets[: len(parts)]), white), tuple(nets[len(parts) :])
+    loners = np.array([_learn_loners(sight.scores[rows], sight.scores[held], numeric) for rows, held in parts])
     return Views(
-        Density(tuple(nets[: len(parts)]), white), denoisers, mixtures, _learn_tails(sight.scores, numeric), rules
+        density, Denoisers(denoising) if denoising else None, mixtures, _learn_tails(sight.scores, numeric), loners
     )
 
 
@@ -124,9 +118,13 @@ def _mix(
     return fit_mixtures(inputs, parts, white, seed)
 
 
-def _correction_white(net: Network, inputs: Floats, numeric: Bools, part: tuple[Ints, Ints]) -> Floats:
-    trained, unseen = ((net(inputs[rows]) - inputs[rows][:, numeric]).astype(float) for rows in part)
-    return whitener(trained, unseen, least=0.02)
+def _learn_loners(rows: Floats, held_out: Floats, numeric: Bools) -> Floats:
+    white = whitener(rows, held_out)
+    precision = white @ white.T
+    distances = precision / np.sqrt(precision.diagonal())
+    # A column with long tails is often far off, and must not drown the others.
+    reach = np.quantile(np.abs(rows[evenly(len(rows), 5000)] @ distances), 0.995, axis=0)
+    return numeric * distances / np.maximum(reach / 2.8, 1)
 
 
 def _learn_tails(scores: Floats, numeric: Bools) -> Tails:
