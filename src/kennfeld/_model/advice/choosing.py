@@ -92,7 +92,8 @@ def _idle(problem: Problem, best: Floats, today: Floats, gain: float) -> tuple[B
     low, high = space.cell(best[None])
     probes = space.project(np.where(back, today, best), np.where(back, today, low), np.where(back, today, high))
     scored, here = problem.scored(probes), problem.scored(best[None])
-    around = replace(problem, view=replace(problem.view, reference=embed(problem.request, best[None])))
+    there = problem.look(best[None])
+    around = replace(problem, view=replace(problem.view, reference=there.points, today=there.sight))
     outlook, doubt = around.look(probes), np.zeros(len(best))
     for goal in problem.goals:
         doubt = np.hypot(doubt, outlook.estimate(goal.expression).doubt / problem.unit(goal))

@@ -17,9 +17,12 @@ if TYPE_CHECKING:
 
 DOUBT = 1.5
 """The model's own uncertainty, in spreads of its members. They share most rows, so they agree more than they should."""
-LUCK = 0.7
+LUCK = 0.5
 """How many doubts of the prediction at an optimum are a lucky error."""
-WIDENING = 1.0
+WIDENING = 0.5
+UNSURE=1.0
+SHIFT=1.0
+WS=0.5
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Viewpoint:
     """For each target: 1 if the request likes it high, -1 if low, and 0 if neither or both."""
     reference: Floats
     """The points that gains are counted from: today's settings, or the usual ones."""
+    today: Sight | None
+    """The reference, if it is today's settings."""
 
     @cached_property
     def baselines(self) -> dict[int, Floats]:
@@ -86,12 +91,25 @@ class Outlook:
     def number(self, target: int) -> Estimate:
         """The forecast without its luck. At the reference itself nothing was picked, so nothing is taken off."""
         if target not in self._estimates:
-            forecast = self.forecast(target)
-            doubt = DOUBT * (forecast.members - self.view.baseline(target)).std(0)
-            picked = np.minimum(doubt, DOUBT * forecast.spread)
-            value = forecast.value - self.view.lean[target] * LUCK * picked
-            self._estimates[target] = Estimate(value, np.hypot(forecast.error, WIDENING * picked), doubt)
+            forecast, predictor = self.forecast(target), self.view.model.trust.predictors[target]
+            leftover, today = self.view.survey.leftovers[target], self.view.today
+            shift, unsure = leftover(self.sight.inputs, today and today.inputs) if leftover else (0.0, 0.0)
+            # The optimiser also finds the spots where the members agree by chance, so their usual spread counts too.
+            usual = predictor.error.usual_spread * forecast.error**2
+            picked = DOUBT * np.sqrt((forecast.spread**2 + usual) / 2 * self._away(target))
+            doubt = np.maximum(DOUBT * (forecast.members - self.view.baseline(target)).std(0), 0.7 * picked)
+            picked, doubt = np.hypot(picked, UNSURE*unsure), np.hypot(doubt, UNSURE*unsure)
+            value = forecast.value + SHIFT*shift - self.view.lean[target] * LUCK * picked
+            self._estimates[target] = Estimate(value, np.sqrt(forecast.error**2+ (WIDENING * picked)**2+(WS*shift)**2), doubt)
         return self._estimates[target]
+
+    def _away(self, target: int) -> Floats | float:
+        """From 0 at today's settings to 1 about a standard deviation from them, in the inputs that matter."""
+        if self.view.today is None:
+            return 1.0
+        trust = self.view.model.trust
+        influence = trust.predictors[target].influence.swapped[trust.features.source]
+        return 1 - np.exp(-((self.sight.scores - self.view.today.scores) ** 2) @ influence / max(influence.max(), 1e-300))
 
     def estimate(self, expression: Expression, lean: int = 0) -> Estimate:
         """A formula's expected value. Each number target is tried one error up and down, and each class in turn."""

@@ -11,13 +11,16 @@ from kennfeld._expression import Expression, parse
 from kennfeld._model.advice.request import quoted
 from kennfeld._search.followers import find_followers
 from kennfeld._search.habits import Knob, Tie, learn_knob, learn_ties
+from kennfeld._search.leftover import Leftover, learn_leftover
 from kennfeld._table import Column, History
+from kennfeld._trust.features import Sight
 from kennfeld._trust.sampling import evenly
 from kennfeld._types import Bools, Floats
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
 
+MORE=1.0
 _NEAR_PER_INPUT = 0.35
 """However dense the history, a point this many standard deviations from a row in each input is near it."""
 _surveys: "WeakKeyDictionary[Model, Survey]" = WeakKeyDictionary()
@@ -36,6 +39,7 @@ class Survey:
     """Between the targets' held-out errors."""
     skilled: Bools
     """Whether each target is predicted better than chance."""
+    leftovers: list[Leftover | None]
 
     @cached_property
     def scale(self) -> Floats:
@@ -81,7 +85,7 @@ def _surveyed(model: "Model") -> Survey:
     distances, _ = model.neighbours.nearest(history.points[evenly(len(history.points), 300)], 8)
     apart = np.where(distances > 1e-3, distances, distances[:, -1:]).min(1)  # A replicate is no neighbour.
     varying = sum(knob.low < knob.high for knob in knobs)
-    reach = max(float(np.quantile(apart, 0.95)), _NEAR_PER_INPUT * np.sqrt(varying))
+    reach = max(MORE*float(np.quantile(apart, 0.95)), _NEAR_PER_INPUT * np.sqrt(varying))
     misses, skilled = np.zeros(history.outcomes.shape), []
     for t, predictor in enumerate(model.trust.predictors):
         skilled.append(predictor.credible)
@@ -89,8 +93,18 @@ def _surveyed(model: "Model") -> Survey:
             misses[:, t] = np.nan_to_num((history.outcomes[:, t] - predictor.held_out) / predictor.held_out_error)
     moments = misses.T @ misses + np.eye(misses.shape[1])
     correlation = moments / np.sqrt(np.outer(np.diag(moments), np.diag(moments)))
-    ties, scores = learn_ties(history.points, knobs, numeric), model.trust.features.look(history.points).scores
-    return Survey(history, knobs, ties, scores, reach, correlation, np.array(skilled))
+    ties, sight = learn_ties(history.points, knobs, numeric), model.trust.features.look(history.points)
+    leftovers = [None if column.levels else _leftover(model, t, sight) for t, column in enumerate(model.schema.targets)]
+    return Survey(history, knobs, ties, sight.scores, reach, correlation, np.array(skilled), leftovers)
+
+
+def _leftover(model: "Model", target: int, sight: Sight) -> Leftover | None:
+    predictor, features = model.trust.predictors[target], model.trust.features
+    rows = np.flatnonzero(np.isfinite(predictor.held_out))
+    rows = rows[evenly(len(rows), 10_000)]
+    misses, errors = model.history.outcomes[rows, target] - predictor.held_out[rows], predictor.held_out_error[rows]
+    influence, worth = predictor.influence.swapped[features.source] * features.numeric, min(predictor.effective / len(rows), 1)
+    return learn_leftover(sight.inputs[rows], misses, errors, influence, predictor.scale, worth)
 
 
 def _spelt(tie: Tie, names: list[str]) -> str:
