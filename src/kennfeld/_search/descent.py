@@ -14,7 +14,7 @@ _INSIDE = 2e-3
 _ELASTIC = 0.02
 _LENGTHS = np.array([2.0, 1.0, 0.5, 0.2, 0.06])
 _LONGEST = 3.0
-_SETTLED = 3e-4
+_SETTLED = 1e-3
 
 
 def descend(assess: Assess, space: Space, starts: Scored, shapes: Floats, rounds: int) -> Scored:

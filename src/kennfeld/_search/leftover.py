@@ -49,7 +49,9 @@ class Leftover:
         return terms @ self.mean, np.linalg.norm(terms @ self.root, axis=1)
 
 
-def learn_leftover(scores: Floats, misses: Floats, errors: Floats, influence: Floats, size: float, worth: float) -> Leftover:
+def learn_leftover(
+    scores: Floats, misses: Floats, errors: Floats, influence: Floats, size: float, worth: float
+) -> Leftover:
     """Regress the held-out `misses`, averaging over the prior sizes. In noise, no large leftover can be ruled out.
 
     `errors` are their expected sizes, `influence` is each column's share in the prediction, `size` the target's
@@ -74,5 +76,7 @@ def learn_leftover(scores: Floats, misses: Floats, errors: Floats, influence: Fl
     shares = np.exp(evidences - np.max(evidences))
     shares /= shares.sum()
     mean = shares @ means
-    parts = np.hstack([np.sqrt(share) * np.c_[root, each - mean] for share, root, each in zip(shares, roots, means, strict=True)])
+    parts = np.hstack(
+        [np.sqrt(share) * np.c_[root, each - mean] for share, root, each in zip(shares, roots, means, strict=True)]
+    )
     return Leftover(terms, centre, mean, np.linalg.qr(parts.T, mode="r").T)

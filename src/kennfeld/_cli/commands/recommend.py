@@ -41,6 +41,7 @@ def recommend(
     situations: Annotated[Path | None, typer.Option(metavar="FILE", help="Advise for each row of a table.")] = None,
     tradeoff: Annotated[bool, typer.Option("--tradeoff", help="List the best compromises between two goals.")] = False,
     out: Annotated[Path | None, typer.Option("--out", "-o", help="Write the table of either to this file.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one page of HTML.")] = None,
     json: Json = False,
     *,
     reading: dict[str, Any],
@@ -57,8 +58,10 @@ def recommend(
         raise InputError("Give --situations or --tradeoff, not both.")
     if out and not (situations or tradeoff):
         raise InputError("--out writes the table of --situations or --tradeoff. To keep one answer, use --json.")
-    if out:
-        refuse_overwrite(out, model, *filter(None, [situations]), *(current or ()))
+    if report and (situations or report == out):
+        raise InputError("--report writes one answer or a trade-off, to a file of its own.")
+    for result in filter(None, [out, report]):
+        refuse_overwrite(result, model, *filter(None, [situations]), *(current or ()))
     loaded = kennfeld.load(model)
     labelled = {column.name for column in loaded.schema.inputs + loaded.schema.targets if column.levels}
     arguments = {
@@ -84,8 +87,16 @@ def recommend(
             table = loaded.recommend_each(loaded.schema.read(situations, **reading), progress=progress, **arguments)
     elif tradeoff:
         table = loaded.tradeoff(**arguments)
+        if report:
+            from kennfeld._report import write_tradeoff
+
+            write_tradeoff(loaded, table, arguments, report)
+            note(f"Wrote {report}")
     else:
         advice = loaded.recommend(**arguments)
+        if report:
+            advice.report(report, loaded)
+            note(f"Wrote {report}")
         (show_json if json else show)(advice)
         raise typer.Exit(3 if advice.verdict == "none" else 0)
     _deliver(table, out, json)

@@ -15,8 +15,9 @@ from kennfeld._types import Bools, Floats
 
 _NEGLIGIBLE = 0.05
 """The share of the gain that may be given up to leave knobs alone."""
-_COMPANY = 0.3
-"""If leaving them alone costs more than this share, some of them must keep the other knobs company."""
+_AFFORDABLE = 0.4
+"""A knob that stays at an odd value leaves the others less room. Up to this share of the gain, it stays."""
+_LINKED = 0.3
 
 
 def settings_of(problem: Problem, settings: Floats) -> dict[str, Any]:
@@ -60,7 +61,7 @@ def pledge(problem: Problem, goal: Goal, settings: Floats) -> Pledge:
     if goal.sense:
         return Pledge(goal, cost + max(0.5 * error / unit, 0.01))
     usual = float(np.median(problem.look(problem.usual).estimate(goal.expression).error))
-    miss = abs(float(estimate.value[0]) - goal.wanted) + max(0.1 * error, 0.005 * unit)
+    miss = abs(float(estimate.value[0]) - goal.wanted) + max(0.05 * error, 0.003 * unit)
     return Pledge(goal, max(1.5 * cost, 1.2 * usual / unit, cost + 0.01), miss)
 
 
@@ -77,12 +78,16 @@ def _spared(problem: Problem, found: Scored) -> tuple[Problem, Scored]:
         return problem, found
     gain = abs(float(problem.scored(today[None]).cost[0] - found.cost[0]))
     idle, strain = _idle(problem, found.points[0], today, gain)
+    links = problem.survey.links[np.ix_(problem.request.free, problem.request.free)]
     while idle.any():
         held = replace(problem, space=problem.space.holding(idle, today))
         again = held.search(found.points[:1])
-        if again.allowed[0] and again.cost[0] - found.cost[0] <= _COMPANY * gain + 1e-3:
+        loss = (again.cost[0] - found.cost[0]) / (gain + 0.01) if again.allowed[0] else np.inf
+        # A knob with no effect of its own still matters if the others may only move in its company.
+        companions = idle & (np.abs(links[:, ~idle]).max(1, initial=0) > _LINKED)
+        if loss <= (2 * _NEGLIGIBLE if companions.any() else _AFFORDABLE):
             return held, again
-        idle &= strain < np.median(strain[idle])
+        idle &= ~companions if companions.any() else strain < np.median(strain[idle])
     return problem, found
 
 
@@ -103,7 +108,7 @@ def _idle(problem: Problem, best: Floats, today: Floats, gain: float) -> tuple[B
         estimate = outlook.number(target)
         doubt = np.hypot(
             doubt,
-            (shortfall > 0) * estimate.doubt / problem.survey.measured[problem.model.schema.targets[target].name].std(),
+            (shortfall > 0) * estimate.doubt / problem.model.trust.predictors[target].scale,
         )
     order = np.argsort(effect)
     small = np.isin(np.arange(len(best)), order[np.cumsum(effect[order]) <= _NEGLIGIBLE * gain])

@@ -14,6 +14,7 @@ from kennfeld._types import Floats
 EDGE = "the edge of the data"
 _ALIKE = 0.25
 """A past situation is like today's if its given inputs differ by this many standard deviations, on average."""
+_TIED = 0.1
 _TIGHT = 0.03
 _OFFSETS = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.6, 1.0, 1.6, 2.5, 4.0])
 
@@ -32,6 +33,9 @@ def best_past(problem: Problem) -> Run | None:
     passed &= same if same.sum() >= 10 else distances <= _ALIKE * np.sqrt((~request.free).sum())
     if not passed.any():
         return None
+    if request.tie_breaks:
+        passed &= costs <= costs[passed].min() + _TIED
+        costs = np.nan_to_num(measured_costs(survey, request.tie_breaks, problem.yardsticks), nan=1e300)
     row = int(np.lexsort((distances, np.where(passed, costs, np.inf)))[0])
     goals = {str(g): float(g.expression.evaluate(survey.measured)[row]) for g in request.goals + request.tie_breaks}
     settings = named(history.schema.inputs, history.points[row])

@@ -20,9 +20,9 @@ DOUBT = 1.5
 LUCK = 0.5
 """How many doubts of the prediction at an optimum are a lucky error."""
 WIDENING = 0.5
-UNSURE=1.0
-SHIFT=1.0
-WS=0.5
+UNSURE = 2.0
+SHIFT = 1.0
+WS = 0.5
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,11 @@ class Viewpoint:
     def baselines(self) -> dict[int, Floats]:
         return {}
 
+    @cached_property
+    def _singles(self) -> dict[bytes, "Outlook"]:
+        """The advised point is looked at many times."""
+        return {}
+
     def baseline(self, target: int) -> Floats:
         """Each member's prediction for the reference."""
         if target not in self.baselines:
@@ -58,7 +63,9 @@ class Viewpoint:
         return self.baselines[target]
 
     def __call__(self, points: Floats) -> "Outlook":
-        return Outlook(self, points)
+        if len(points) > 1:
+            return Outlook(self, points)
+        return self._singles.setdefault(points.tobytes(), Outlook(self, points))
 
 
 class Outlook:
@@ -98,9 +105,11 @@ class Outlook:
             usual = predictor.error.usual_spread * forecast.error**2
             picked = DOUBT * np.sqrt((forecast.spread**2 + usual) / 2 * self._away(target))
             doubt = np.maximum(DOUBT * (forecast.members - self.view.baseline(target)).std(0), 0.7 * picked)
-            picked, doubt = np.hypot(picked, UNSURE*unsure), np.hypot(doubt, UNSURE*unsure)
-            value = forecast.value + SHIFT*shift - self.view.lean[target] * LUCK * picked
-            self._estimates[target] = Estimate(value, np.sqrt(forecast.error**2+ (WIDENING * picked)**2+(WS*shift)**2), doubt)
+            picked, doubt = np.hypot(picked, UNSURE * unsure), np.hypot(doubt, UNSURE * unsure)
+            value = forecast.value + SHIFT * shift - self.view.lean[target] * LUCK * picked
+            self._estimates[target] = Estimate(
+                value, np.sqrt(forecast.error**2 + (WIDENING * picked) ** 2 + (WS * shift) ** 2), doubt
+            )
         return self._estimates[target]
 
     def _away(self, target: int) -> Floats | float:
@@ -109,7 +118,9 @@ class Outlook:
             return 1.0
         trust = self.view.model.trust
         influence = trust.predictors[target].influence.swapped[trust.features.source]
-        return 1 - np.exp(-((self.sight.scores - self.view.today.scores) ** 2) @ influence / max(influence.max(), 1e-300))
+        return 1 - np.exp(
+            -((self.sight.scores - self.view.today.scores) ** 2) @ influence / max(influence.max(), 1e-300)
+        )
 
     def estimate(self, expression: Expression, lean: int = 0) -> Estimate:
         """A formula's expected value. Each number target is tried one error up and down, and each class in turn."""

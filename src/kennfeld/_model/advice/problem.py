@@ -36,7 +36,7 @@ COMFORT = 0.05
 CAUTION = 0.3
 RISK = 0.3
 """What a goal pays for each unit of expected error."""
-_FURTHEST = 2.0
+_FURTHEST = 1.5
 TERRITORY = slice(1, 3)
 """The columns of the scores that keep a point familiar, and near a real row."""
 
@@ -82,7 +82,13 @@ class Problem:
         novelties = trust.novelty(embed(request, np.vstack([starts[:1], usual])))
         knows_current = request.has_current and bool(trust.familiarity.known(novelties[:1])[0])
         reference = embed(request, starts[:1] if knows_current else usual[:16])
-        view = Viewpoint(model, survey, _leanings(survey, request), reference, trust.features.look(reference) if knows_current else None)
+        view = Viewpoint(
+            model,
+            survey,
+            _leanings(survey, request),
+            reference,
+            trust.features.look(reference) if knows_current else None,
+        )
         space = space_of(survey, request, [*habits_in_play(survey, request), *request.rules], usual)
         chances = Chances.of(request.limits, request.confidence, view(embed(request, usual[:16])))
         # In a rare situation even the usual settings are strange, and only known territory bounds the advice.

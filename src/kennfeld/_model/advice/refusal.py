@@ -102,19 +102,26 @@ def diagnose(problem: Problem) -> Refusal:
     demands: list[Demand] = [*(name for name, used in extras.items() if used), *request.rules, *request.limits]
 
     def keeping(kept: list[Demand], goals: tuple[Goal, ...] = ()) -> Problem:
-        return Problem.of(model, _only(request, kept, goals)).widened()
+        return Problem.of(model, _only(request, kept, goals))
 
     def has_room(kept: list[Demand]) -> bool:
         less = keeping(kept)
         return bool((less.space.violation(less.space.repair(less.starts)) == 0).any())
 
     def best(less: Problem) -> Floats | None:
-        return checked(less, less.search())
+        for territory in (less, less.widened()):
+            if (settings := checked(territory, territory.search())) is not None:
+                return settings
+        return None
 
-    if best(bare := keeping([])) is None:
-        return _strange_situation(bare)
+    def can_be_met(kept: list[Demand]) -> bool:
+        less = keeping(kept).widened()
+        return checked(less, less.search()) is not None
+
+    if not demands or not can_be_met([]):
+        return _strange_situation(keeping([]))
     on_paper = not has_room(demands)
-    conflict = _smallest(demands, has_room if on_paper else lambda kept: best(keeping(kept)) is not None)
+    conflict = _smallest(demands, has_room if on_paper else can_be_met)
     names = {name for demand in conflict if isinstance(demand, Expression) for name in demand.names}
     habits = [habit.text for habit in habits_in_play(problem.survey, request) if names & set(habit.names)]
     reason = _cannot(tuple(map(str, conflict)), request.confidence if set(conflict) & set(request.limits) else None)

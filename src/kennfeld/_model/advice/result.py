@@ -1,10 +1,15 @@
 """The answer to a request, in the user's names and units."""
 
+import os
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
 
 from kennfeld._model.advice.printing import describe
 from kennfeld._model.neighbours import Neighbour
+
+if TYPE_CHECKING:
+    from kennfeld._model.model import Model
 
 Verdict = Literal["go", "trial", "keep", "none"]
 
@@ -102,3 +107,10 @@ class Advice:
         return describe(self)
 
     __repr__ = __str__
+
+    def report(self, path: str | os.PathLike[str], model: "Model | None" = None) -> None:
+        """Write one page of HTML for a manager. With the `model`, it shows the advice on a map."""
+        import_module("kennfeld._report").write_advice(self, path, model)
+
+    def _repr_html_(self) -> str:
+        return import_module("kennfeld._report").advice_html(self)

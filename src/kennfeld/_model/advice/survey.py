@@ -20,7 +20,7 @@ from kennfeld._types import Bools, Floats
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
 
-MORE=1.0
+MORE = 1.0
 _NEAR_PER_INPUT = 0.35
 """However dense the history, a point this many standard deviations from a row in each input is near it."""
 _surveys: "WeakKeyDictionary[Model, Survey]" = WeakKeyDictionary()
@@ -62,6 +62,14 @@ class Survey:
         return [part for tie in self.ties for part in parse(_spelt(tie, names), names).conjuncts]
 
     @cached_property
+    def links(self) -> Floats:
+        """The partial correlation of each two inputs."""
+        points = self.history.points[evenly(len(self.history.points), 3000)]
+        scores = np.nan_to_num((points - [knob.low for knob in self.knobs]) / self.scale)
+        precision = np.linalg.inv(np.atleast_2d(np.cov(scores.T)) + 0.01 * np.eye(len(self.knobs)))
+        return precision / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
+
+    @cached_property
     def followers(self) -> dict[int, tuple[int, ...]]:
         usable = np.array([knob.low < knob.high for knob in self.knobs])
         usable[[tie.pivot for tie in self.ties]] = False
@@ -85,7 +93,7 @@ def _surveyed(model: "Model") -> Survey:
     distances, _ = model.neighbours.nearest(history.points[evenly(len(history.points), 300)], 8)
     apart = np.where(distances > 1e-3, distances, distances[:, -1:]).min(1)  # A replicate is no neighbour.
     varying = sum(knob.low < knob.high for knob in knobs)
-    reach = max(MORE*float(np.quantile(apart, 0.95)), _NEAR_PER_INPUT * np.sqrt(varying))
+    reach = max(MORE * float(np.quantile(apart, 0.95)), _NEAR_PER_INPUT * np.sqrt(varying))
     misses, skilled = np.zeros(history.outcomes.shape), []
     for t, predictor in enumerate(model.trust.predictors):
         skilled.append(predictor.credible)
@@ -103,7 +111,10 @@ def _leftover(model: "Model", target: int, sight: Sight) -> Leftover | None:
     rows = np.flatnonzero(np.isfinite(predictor.held_out))
     rows = rows[evenly(len(rows), 10_000)]
     misses, errors = model.history.outcomes[rows, target] - predictor.held_out[rows], predictor.held_out_error[rows]
-    influence, worth = predictor.influence.swapped[features.source] * features.numeric, min(predictor.effective / len(rows), 1)
+    influence, worth = (
+        predictor.influence.swapped[features.source] * features.numeric,
+        min(predictor.effective / len(rows), 1),
+    )
     return learn_leftover(sight.inputs[rows], misses, errors, influence, predictor.scale, worth)
 
 

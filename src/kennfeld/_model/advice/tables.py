@@ -88,7 +88,7 @@ def _front(model: "Model", request: Request, points: int) -> list[Decision] | li
         if all(end.allowed[0] for end in ends):
             break
     else:
-        return [diagnose(problem)]
+        return [diagnose(comfort)]
     hints = np.vstack([end.points for end in ends])
     loosest, tightest = replace(problem, goals=(second,)).promises(hints)[:, 0]
     front = []
@@ -98,7 +98,7 @@ def _front(model: "Model", request: Request, points: int) -> list[Decision] | li
             front.append(settings)
             hints = np.vstack([settings, hints])
     if not front:
-        return [diagnose(problem)]
+        return [diagnose(comfort)]
     settings = np.unique(front, axis=0)
     values = [problem.look(settings).estimate(goal.expression, goal.sense) for goal in request.goals]
     costs = np.array(

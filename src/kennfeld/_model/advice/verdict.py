@@ -50,15 +50,13 @@ def decide(model: "Model", request: Request) -> Decision | Refusal:
             tuple(blind),
             "Record other inputs, or more runs.",
         )
-    choice = choose(problem)
+    choice, refusal, further = choose(problem), None, None
     if choice is None and can_stay:
         return Decision(problem, today, "keep", ("no well-supported setting is within reach of today's",))
-    if choice is None or missed_goal(*choice):
-        choice = choose(problem.widened()) or choice
-        if choice is None:
-            return diagnose(problem.widened())
-        if refusal := missed_goal(*choice):
-            return refusal
+    if choice is None or (refusal := missed_goal(*choice)):
+        choice = choose(problem.widened())
+        if choice is None or (further := missed_goal(*choice)):
+            return refusal or further or diagnose(problem)
     stage, settings = choice
     if can_stay and not any(is_credible(problem, goals, settings) for goals in (request.goals, request.tie_breaks)):
         followers, doubts = _followers(problem, today)
