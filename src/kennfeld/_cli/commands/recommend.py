@@ -7,35 +7,29 @@ from typing import Annotated, Any
 
 import typer
 
-from kennfeld._cli.options import Confidence, Json, ModelPath
+from kennfeld._cli.options import Confidence, Json, ModelPath, Several, names, pairs, repeated
 from kennfeld._cli.output import note, progress_bar, show, show_json
 from kennfeld._cli.reading import with_reading
 from kennfeld._errors import InputError
-
-Several = list[str] | None
-
-
-def _repeated(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
 @with_reading
 def recommend(
     model: ModelPath,
-    maximize: Annotated[Several, _repeated("GOAL", "A target, an input or a formula to raise.")] = None,
-    minimize: Annotated[Several, _repeated("GOAL", "The same, to lower.")] = None,
-    hit: Annotated[Several, _repeated("GOAL=VALUE", "A value to reach. Other goals then only break ties.")] = None,
-    weights: Annotated[Several, _repeated("GOAL=WEIGHT", "How much one of several goals counts.")] = None,
-    then_maximize: Annotated[Several, _repeated("GOAL", "A goal to raise among settings that tie.")] = None,
-    then_minimize: Annotated[Several, _repeated("GOAL", "The same, to lower.")] = None,
-    fix: Annotated[Several, _repeated("INPUT=VALUE", "An input that is given.")] = None,
-    current: Annotated[Several, _repeated("INPUT=VALUE", "Today's setting, or a file with one row of them.")] = None,
-    vary: Annotated[Several, _repeated("INPUT", "An input that may move. By default, all that are not fixed.")] = None,
-    require: Annotated[Several, _repeated("CONDITION", 'Such as "water / cement <= 0.6".')] = None,
-    max_step: Annotated[Several, _repeated("INPUT=AMOUNT", "How far an input may move from --current.")] = None,
+    maximize: Annotated[Several, repeated("GOAL", "A target, an input or a formula to raise.")] = None,
+    minimize: Annotated[Several, repeated("GOAL", "The same, to lower.")] = None,
+    hit: Annotated[Several, repeated("GOAL=VALUE", "A value to reach. Other goals then only break ties.")] = None,
+    weights: Annotated[Several, repeated("GOAL=WEIGHT", "How much one of several goals counts.")] = None,
+    then_maximize: Annotated[Several, repeated("GOAL", "A goal to raise among settings that tie.")] = None,
+    then_minimize: Annotated[Several, repeated("GOAL", "The same, to lower.")] = None,
+    fix: Annotated[Several, repeated("INPUT=VALUE", "An input that is given.")] = None,
+    current: Annotated[Several, repeated("INPUT=VALUE", "Today's setting, or a file with one row of them.")] = None,
+    vary: Annotated[Several, repeated("INPUT", "An input that may move. By default, all that are not fixed.")] = None,
+    require: Annotated[Several, repeated("CONDITION", 'Such as "water / cement <= 0.6".')] = None,
+    max_step: Annotated[Several, repeated("INPUT=AMOUNT", "How far an input may move from --current.")] = None,
     max_changes: Annotated[int | None, typer.Option(help="How many inputs may move from --current.")] = None,
-    steps: Annotated[Several, _repeated("INPUT=STEP", "The step in which an input is set; 0 for any value.")] = None,
-    tolerance: Annotated[Several, _repeated("INPUT=AMOUNT", "By how much an input may miss its setting.")] = None,
+    steps: Annotated[Several, repeated("INPUT=STEP", "The step in which an input is set; 0 for any value.")] = None,
+    tolerance: Annotated[Several, repeated("INPUT=AMOUNT", "By how much an input may miss its setting.")] = None,
     confidence: Confidence = 0.9,
     seed: Annotated[int, typer.Option(help="Of the search.")] = 0,
     situations: Annotated[Path | None, typer.Option(metavar="FILE", help="Advise for each row of a table.")] = None,
@@ -67,18 +61,18 @@ def recommend(
     arguments = {
         "maximize": maximize,
         "minimize": minimize,
-        "hit": _pairs(hit, "--hit", labelled),
-        "weights": _pairs(weights, "--weights"),
+        "hit": pairs(hit, "--hit", labelled),
+        "weights": pairs(weights, "--weights"),
         "then_maximize": then_maximize,
         "then_minimize": then_minimize,
-        "fix": _pairs(fix, "--fix", labelled),
+        "fix": pairs(fix, "--fix", labelled),
         "current": _current(current, labelled, partial(loaded.schema.read, **reading)) if current else None,
-        "vary": _names(vary, loaded.schema) if vary else None,
+        "vary": names(vary, loaded.schema) if vary else None,
         "require": require,
-        "max_step": _pairs(max_step, "--max-step"),
+        "max_step": pairs(max_step, "--max-step"),
         "max_changes": max_changes,
-        "steps": _pairs(steps, "--steps"),
-        "tolerance": _pairs(tolerance, "--tolerance"),
+        "steps": pairs(steps, "--steps"),
+        "tolerance": pairs(tolerance, "--tolerance"),
         "confidence": confidence,
         "seed": seed,
     }
@@ -117,26 +111,6 @@ def _deliver(table: Any, out: Path | None, json: bool) -> None:
         raise typer.Exit(3)
 
 
-def _pairs(items: Several, option: str, labelled: set[str] | frozenset[str] = frozenset()) -> dict[str, Any]:
-    """Names with their values. Names and levels may hold an equals sign themselves, and levels stay text."""
-    from kennfeld._table.names import match
-
-    pairs: dict[str, Any] = {}
-    for item in items or ():
-        splits = [(item[:at].strip(), item[at + 1 :].strip()) for at, sign in enumerate(item) if sign == "="]
-        if not splits:
-            raise InputError(f"{option} takes NAME=VALUE, but got {item!r}.")
-        levels = [split for split in splits if match(split[0], labelled)]
-        name, text = levels[0] if levels else splits[-1]
-        if name in pairs:
-            raise InputError(f"{option} gives {name} twice.")
-        try:
-            pairs[name] = text if levels else float(text)
-        except ValueError:
-            pairs[name] = text  # The library says whether the name or the value is wrong.
-    return pairs
-
-
 def _current(items: list[str], labelled: set[str], read: Callable[[str], Any]) -> dict[str, Any]:
     row: dict[str, Any] = {}
     files = [item for item in items if "=" not in item or Path(item[:250]).is_file()]
@@ -144,10 +118,4 @@ def _current(items: list[str], labelled: set[str], read: Callable[[str], Any]) -
         if (frame := read(file).frame).height != 1:
             raise InputError(f"--current takes one row, but {file} has {frame.height}. For several, use --situations.")
         row |= frame.row(0, named=True)
-    return row | _pairs([item for item in items if item not in files], "--current", labelled)
-
-
-def _names(items: list[str], schema: Any) -> list[str]:
-    """Commas separate names, unless they belong to one."""
-    known = [column.name for column in schema.inputs]
-    return [name.strip() for item in items for name in ([item] if item in known else item.split(","))]
+    return row | pairs([item for item in items if item not in files], "--current", labelled)
