@@ -53,14 +53,18 @@ def predict_points(model: "Model", points: Floats, confidence: float) -> dict[st
 
 
 def check_earned(model: "Model", confidence: float) -> None:
-    check_confidence(confidence)
     for column, predictor in zip(model.schema.targets, model.trust.predictors, strict=True):
-        rows = predictor.shape.rows
-        if rows < rows_needed(confidence):
-            raise InputError(
-                f"A confidence of {100 * confidence:g} % needs at least {rows_needed(confidence):,} held-out rows, and "
-                f"{column.name!r} has {rows:,}. They support up to {np.floor(1000 * rows / (rows + 1)) / 10:g} %."
-            )
+        check_enough(column.name, predictor.shape.rows, confidence)
+
+
+def check_enough(name: str, rows: int, confidence: float) -> None:
+    """Never give a bound that the held-out rows have not earned."""
+    check_confidence(confidence)
+    if rows < rows_needed(confidence):
+        raise InputError(
+            f"A confidence of {100 * confidence:g} % needs at least {rows_needed(confidence):,} held-out rows, and "
+            f"{name!r} has {rows:,}. They support up to {np.floor(1000 * rows / (rows + 1)) / 10:g} %."
+        )
 
 
 def output_names(schema: Schema) -> list[str]:

@@ -18,6 +18,7 @@ from kennfeld._types import Bools, Floats, Ints
 UNKNOWN_BELOW = 0.01
 TABOO = 1000.0
 """What a broken taboo adds to the novelty, on top of the largest that the history had."""
+SECONDING = 0.3
 METHODS = ("combined", "paper")
 _MOST_ROWS = 40_000
 _WILD = 5.0
@@ -49,7 +50,7 @@ class Familiarity:
 
     def __call__(self, sight: Sight) -> Floats:
         """The novelty of each row. It goes on rising far from the history."""
-        novelty = self.by_view(sight).max(0)
+        novelty = _strangest(self.by_view(sight))
         broken = self.taboos.broken(sight.points, sight.gaps)
         return np.where(broken, np.maximum(novelty, self.novelties[-1]) + TABOO, novelty) if broken.any() else novelty
 
@@ -61,6 +62,11 @@ class Familiarity:
 
     def known(self, novelty: Floats) -> Bools:
         return self.share(novelty) >= UNKNOWN_BELOW
+
+
+def _strangest(by_view: Floats) -> Floats:
+    """The worst view, and a little of the others: several mild doubts outweigh one."""
+    return (1 - SECONDING) * by_view.max(0) + SECONDING * by_view.clip(min=-1).mean(0)
 
 
 def train_familiarity(
@@ -78,14 +84,13 @@ def train_familiarity(
     scored = np.flatnonzero(held.any(0))
     shares = held[:, scored] / held[:, scored].sum(0)
     scores = np.array([(view * shares).sum(0) for view in views(features.look(points[rows[scored]]))])
-    usual, unit = views.scales(*np.quantile(scores, [0.5, 0.95], axis=1))
-    novelty = ((scores.T - usual) / unit).max(1)
-    # Few independent rows have not shown all that is ordinary.
+    # Few independent rows have not shown all that is ordinary, least of all how far a slow column wanders.
+    memory = np.quantile([memory_of(column) for column in sight.inputs.T[:100]], 0.95) if dependence.serial else 1.0
+    wander = 8 * min((memory - 1) / len(rows), 0.1)
+    usual, unit = views.scales(*np.quantile(scores, [0.5, 0.95], axis=1), wander)
+    novelty = _strangest(((scores.T - usual) / unit).T)
     effective = dependence.of(rows[scored]).effective(novelty.clip(max=_WILD))
-    if dependence.serial:
-        memories = [memory_of(column) for column in sight.inputs.T[:100]]
-        effective = min(effective, max(len(rows) / np.quantile(memories, 0.95), 10))
-    slack = max(8 / effective - 8 / len(novelty), 0)
+    slack = max(8 / effective - 8 / len(novelty), wander, 0)
     knots, shares = _table(novelty)
     return Familiarity(views, taboos, usual, unit, knots + slack * (knots - 0.5).clip(min=0), shares)
 

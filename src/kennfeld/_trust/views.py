@@ -45,12 +45,12 @@ class Denoisers:
 class Tails:
     """Each column against its own two tails, so that the short side of a skewed input ends where it really does."""
 
-    starts: Floats  # [2, features]: where the low and the high tail begin,
+    starts: Floats  # [2, members, 1, features]: where the low and the high tail begin,
     lengths: Floats  # and how far their rows lie beyond that, on average.
 
     def __call__(self, scores: Floats) -> Floats:
         beyond = np.maximum((self.starts[0] - scores) / self.lengths[0], (scores - self.starts[1]) / self.lengths[1])
-        return beyond.max(1)[None]
+        return beyond.max(2)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Views:
             scores.append(np.abs(sight.scores @ self.loners).max(2))
         return scores
 
-    def scales(self, usual: Floats, high: Floats) -> tuple[Floats, Floats]:
+    def scales(self, usual: Floats, high: Floats, wander: float) -> tuple[Floats, Floats]:
         """Each view's zero and unit, from its median and 95th percentile on held-out rows.
 
         On a regular design all rows score alike, and without a least unit any deviation would be infinitely strange.
@@ -81,7 +81,8 @@ class Views:
         present = [view is not None for view in (self.density, self.denoisers, self.mixtures, self.tails, self.loners)]
         least_unit, least_high = np.array([[1.0, 0.25, 0.7, 1.5, 1.0], [-np.inf, 0, 0, 2.5, 2.5]])[:, present]
         unit = np.maximum(high - usual, least_unit)
-        return np.maximum(usual, least_high - unit), unit
+        usual = np.maximum(usual, least_high - unit)
+        return usual, unit * np.array([1, 1, 1, 1 + 4 * wander, 1])[present]
 
 
 def train_views(
@@ -106,10 +107,9 @@ def train_views(
         jobs += [partial(train_denoiser, rows, numeric, next(streams)) for rows in samples]
     mixtures, *nets = crew.run(stage, [partial(_mix, inputs, parts, white, mixing), *jobs])
     density, denoising = Density(tuple(nets[: len(parts)]), white), tuple(nets[len(parts) :])
+    tails = Tails(*np.stack([_learn_tails(sight.scores[rows], numeric) for rows, _ in parts], axis=2)[:, :, :, None])
     loners = np.array([_learn_loners(sight.scores[rows], sight.scores[held], numeric) for rows, held in parts])
-    return Views(
-        density, Denoisers(denoising) if denoising else None, mixtures, _learn_tails(sight.scores, numeric), loners
-    )
+    return Views(density, Denoisers(denoising) if denoising else None, mixtures, tails, loners)
 
 
 def _mix(
@@ -127,9 +127,9 @@ def _learn_loners(rows: Floats, held_out: Floats, numeric: Bools) -> Floats:
     return numeric * distances / np.maximum(reach / 2.8, 1)
 
 
-def _learn_tails(scores: Floats, numeric: Bools) -> Tails:
+def _learn_tails(scores: Floats, numeric: Bools) -> Floats:
     ordered = np.sort(scores, axis=0)
     count = int(np.clip(len(scores) // 20, min(8, len(scores) // 3), 400))
     starts = ordered[[count, -1 - count]]
     lengths = np.array([starts[0] - ordered[:count].mean(0), ordered[-count:].mean(0) - starts[1]])
-    return Tails(starts, np.where(numeric, np.maximum(lengths, 0.02), 1e3))
+    return np.array([starts, np.where(numeric, np.maximum(lengths, 0.02), 1e3)])
