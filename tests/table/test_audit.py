@@ -200,10 +200,12 @@ def test_every_row_and_column_that_goes_is_counted(plant):
     assert inspect(table, "energy", where="damper < 1").usable_rows == len(history.lines)
 
 
-def test_where_reads_levels_and_dates_and_is_remembered(plant):
+def test_where_reads_levels_and_dates_and_a_check_keeps_to_the_levels(plant):
     table = plant | {"line": ["A", "B", "C", "A"] * 250, "at": minutes(N)}
     history = prepare(table, "energy", where="line != 'B' and at < '2024-03-01 00:40'")
-    assert len(history.lines) == np.isfinite(history.schema.outcomes(as_table(table))).sum() == 30
+    assert len(history.lines) == 30
+    for new, scored in ((table, 750), (plant, N), (plant | {"LINE": "B"}, N)):
+        assert np.isfinite(history.schema.outcomes(as_table(new))).sum() == scored
     assert history.schema.find("line").levels == ("A", "C")
 
 

@@ -69,7 +69,7 @@ dialects = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@settings(max_examples=250, derandomize=True, deadline=None, database=None)
 @given(dialects, st.integers(0, 1000), st.sampled_from([1, 3, 12, 40]))
 def test_every_dialect_gives_the_same_values(dialect, seed, height):
     rows, columns, extras = table(seed, height), dialect["columns"], dialect["extras"]

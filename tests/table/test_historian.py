@@ -81,3 +81,8 @@ def test_a_model_remembers_the_period():
     content = export([(tag, i + shift, i * i % 7) for tag, shift in (("A", 0), ("B", 0.5)) for i in range(60)])
     history = prepare(as_table(content, period="2min"), "B")
     assert history.schema.encode(content).points.tolist() == history.points.tolist()
+
+
+def test_a_column_that_the_wide_table_drops_is_named():
+    table = as_table(export([("A", 0, 1.5, "ok"), ("B", 0, 2.5, "ok")], "Tag Name,Time,Value,Remarks"))
+    assert (table.frame.columns, "'Remarks'" in table.notes[0]) == (["Time", "A", "B"], True)

@@ -38,6 +38,7 @@ def read(text, /, **options):
         f"Plant,North\nRows,3\nOperator:,7\nflow,heat\n{ROWS}",
         f"Plant,North\n\nflow,heat\n{ROWS}",
         "| flow | heat |\n|---|---|\n| 1234.5 | 3 |\n| 5.5 | 40 |\n| -20 | 500 |\n",
+        f"flow,heat\n-,-\n{ROWS}",
         f"Inputs,Inputs\nflow,heat\nl/h,kW\n\n{ROWS}",
         f"flow,heat\n{ROWS}Total,543\n",
         f"flow,heat\n{ROWS}\nPrinted by the lab system\n",

@@ -13,6 +13,7 @@ from kennfeld._table.column import label
 from kennfeld._table.frames import with_labels
 from kennfeld._table.names import listed
 from kennfeld._table.schema import Schema, stack
+from kennfeld._table.selection import dated_names
 from kennfeld._types import Floats, Ints
 
 
@@ -82,6 +83,7 @@ def prepare(
         group=review.group,
         reading=table.reading,
         where=where,
+        where_columns={} if where is None else dated_names(where, table),
         off=review.off,
         held=tuple(review.held),
         dated=review.time is not None and table.frame[review.time].dtype in (pl.Date, pl.Datetime),

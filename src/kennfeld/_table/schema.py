@@ -15,7 +15,7 @@ from kennfeld._table.frames import is_file, is_pandas, is_row, tables, to_frame
 from kennfeld._table.names import BRACKETED, find, match, squeeze
 from kennfeld._table.phrases import quoted
 from kennfeld._table.reading.vocabulary import same_unit, unit_in
-from kennfeld._table.selection import is_off, is_repeat, satisfies
+from kennfeld._table.selection import is_off, is_repeat, still_satisfies
 from kennfeld._table.table import Expected, Reading, Table
 from kennfeld._types import Floats
 
@@ -43,6 +43,8 @@ class Schema:
     group: str | None = None
     reading: Reading = field(default_factory=Reading)
     where: str | None = None
+    where_columns: dict[str, bool] = field(default_factory=dict, hash=False)
+    """The columns that `where` uses, and whether each holds dates."""
     off: dict[str, float] = field(default_factory=dict, hash=False)
     """The plant is shut down where all these columns are within their value of zero."""
     held: tuple[str, ...] = ()
@@ -100,7 +102,7 @@ class Schema:
             }
             outcomes[is_off(values.__getitem__, self.off)] = np.nan
         if self.where is not None:
-            outcomes[~satisfies(self.where, table, known)] = np.nan
+            outcomes[~still_satisfies(self.where, self.where_columns, table, known)] = np.nan
         return outcomes
 
     def clock(self, table: Table) -> Floats | None:

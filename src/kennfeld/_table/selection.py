@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from kennfeld._expression import as_condition, parse
+from kennfeld._expression import Expression, as_condition, parse
 from kennfeld._table.column import Column, is_categorical
 from kennfeld._table.names import match
 from kennfeld._table.table import Table
@@ -16,12 +16,33 @@ from kennfeld._types import Bools, Floats
 
 def satisfies(where: str, table: Table, columns: Mapping[str, Column]) -> Bools:
     """The rows that meet a condition. A missing value or a sentinel meets none."""
-    expression = as_condition(parse(where, table.frame.columns))
-    values = {}
-    for name in expression.names:
-        column = columns.get(match(name, columns) or "")
-        values[name] = _operand(table.frame[name], column, table.reading.decimal)
-    return np.broadcast_to(expression.evaluate(values), table.frame.height).astype(bool)
+    return _meets(as_condition(parse(where, table.frame.columns)), table, columns)
+
+
+def dated_names(where: str, table: Table) -> dict[str, bool]:
+    """The columns that a condition uses, and whether each holds dates."""
+    return {name: table.frame[name].dtype.is_temporal() for name in parse(where, table.frame.columns).names}
+
+
+def still_satisfies(where: str, dated: dict[str, bool], table: Table, columns: Mapping[str, Column]) -> Bools:
+    """As `satisfies`, for a new table and a condition that was written for the columns in `dated`.
+
+    Parts that merely chose a stretch of history do not carry over: those on dates, on columns that the new table
+    lacks, or that none of its rows meets.
+    """
+    found = {name: None if dated[name] else match(name, table.frame.columns) for name in dated}
+    frame = pl.DataFrame([table.frame[own].alias(name) for name, own in found.items() if own])
+    wanted = np.ones(table.frame.height, dtype=bool)
+    for part in as_condition(parse(where, dated)).conjuncts:
+        if part.names and all(found[name] for name in part.names):
+            met = _meets(part, replace(table, frame=frame), columns)
+            wanted &= met | (not met.any())
+    return wanted
+
+
+def _meets(condition: Expression, table: Table, columns: Mapping[str, Column]) -> Bools:
+    values = {name: _operand(table.frame[name], columns.get(name), table.reading.decimal) for name in condition.names}
+    return np.broadcast_to(condition.evaluate(values), table.frame.height).astype(bool)
 
 
 def _operand(series: pl.Series, column: Column | None, decimal: str | None) -> Any:

@@ -161,4 +161,5 @@ def _is_remark(cell: str) -> bool:
 def _is_units(row: Row, typical: Row) -> bool:
     cells = [row.cells[i] for i in row.filled & typical.filled - typical.words if row.cells[i] not in ("-", "1")]
     units = sum(is_unit(cell) or cell[0] + cell[-1] in ("[]", "()") for cell in cells if not is_value(cell))
-    return units > 0 and 3 * units >= len(cells) and not any(map(is_value, cells))
+    dashes = all(row.cells[i] == "-" for i in row.filled)
+    return (units > 0 or dashes) and 3 * units >= len(cells) and not any(map(is_value, cells))

@@ -41,7 +41,9 @@ def long_columns(names: list[str], period: str | None) -> dict[str, str] | None:
         for name in names[:12]
     }
     found = {role: name for name, role in reversed(roles.items()) if role}
-    if {"tag", "value"} <= found.keys() and (asked or ("other" in found and None not in roles.values())):
+    strangers = list(roles.values()).count(None)
+    plainly = "other" in found and strangers <= 2 * words(found.get("tag", "")).startswith("tag")
+    if {"tag", "value"} <= found.keys() and (asked or plainly):
         return found
     if asked and len(names) in (3, 4):
         return {}
@@ -75,6 +77,9 @@ def widen(frame: pl.DataFrame, lines: Ints, roles: dict[str, str], reader: Inter
     clock = next((series for series in frame if series.dtype in (pl.Datetime, pl.Date)), None)
     if clock is None:
         raise InputError("The file looks like a list of tag, time and value, but no column holds dates with times.")
+    used = [name for role, name in roles.items() if role != "other"]
+    if unused_columns := [name for name in raw.columns if name not in (clock.name, *reader.aliases, *used)]:
+        reader.notes.append(f"The wide table has no place for {quoted(unused_columns)}.")
     time = seconds(clock)
     tags = frame[roles["tag"]].cast(pl.String)
     usable = np.isfinite(time) & tags.is_not_null().to_numpy()

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel workbooks."""
 
 import datetime as dt
 import io
@@ -52,12 +52,10 @@ def open_workbook(file: IO[bytes], signature: bytes, reading: Reading, expected:
 def _sheets(file: IO[bytes]) -> tuple[dict[str, Callable[[], Grid]], set[str]]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    mergeable = b"opendocument" not in file.read(100)
-    file.seek(0)
     book = CalamineWorkbook.from_filelike(file)
 
     def grid(name: str) -> Grid:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=mergeable)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         rows = sheet.to_python(skip_empty_area=False)
         for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # A label merged down holds for each row.
             for row in rows[top + 1 : bottom + 1]:
