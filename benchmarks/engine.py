@@ -38,7 +38,7 @@ class Case(NamedTuple):
 
 CASES = [
     Case((8, 16, 1), 32, epochs=6),
-    Case((7, 21, 1), 20, activation="tanh", epochs=4),
+    Case((7, 21, 1), 20, activation="tanh", epochs=12),
     Case((8, 64, 64, 1), 64, epochs=10),
     Case((11, 60, 70, 1), 50, epochs=10),
     Case((8, 256, 256, 1), 256, epochs=10),
@@ -177,6 +177,8 @@ def race(seeds: int) -> None:
             trainers = [contender(case, x, y, seed) for seed in range(seeds)]
             with threadpool_limits(1):
                 seconds, predictors = zip(*map(timed, trainers), strict=True)
+                while sum(seconds) < 0.3:  # One disturbance can spoil all of a few short runs.
+                    seconds += (timed(contender(case, x, y, 1))[0],)
             errors = [np.sqrt(np.mean((predict(new).ravel() - truth) ** 2)) for predict in predictors]
             results.append((min(seconds), np.mean(errors)))
         (own, error), name = results[0], f"{'-'.join(map(str, case.sizes))} {case.activation}"
@@ -186,22 +188,17 @@ def race(seeds: int) -> None:
 
 
 def growth() -> None:
-    """The exponent p in `time ~ weights**p`, for nets large enough that the call itself costs little."""
-    random, lines, counts, times = np.random.default_rng(0), [], [], []
-    x, y = random.normal(size=(500, 16)), random.normal(size=500)
-    for width in 16, 24, 32, 48, 64, 96:
-        net = kf.Network([16, width, width, 1], "relu", dtype="float64")
-        back = min(timed(lambda net=net: net.gradient(x, y))[0] for _ in range(20))
-        differences = timed(lambda net=net: net.numerical_gradient(x, y))[0]
-        counts.append(net.n_weights)
-        times.append((back, differences))
-        lines.append([str(net.n_weights), f"{back * 1e3:.3f}", f"{differences * 1e3:.0f}"])
-    exponents = np.polyfit(np.log(counts), np.log(times), 1)[0]
-    header, footer = (
-        ["weights", "backpropagation, ms", "differences, ms"],
-        ["exponent", *(f"{p:.2f}" for p in exponents)],
-    )
-    print(grid([header, *lines, footer]))
+    """Each net has twice the weights of the one before. O(T) then doubles the time, and O(T²) quadruples it."""
+    random, lines, before = np.random.default_rng(0), [["weights", "backpropagation", "finite differences"]], None
+    x, y = random.normal(size=(1000, 16)), random.normal(size=1000)
+    for depth in 4, 8, 16, 32:
+        net = kf.Network([16, *[16] * depth, 1], "relu", dtype="float64")
+        back = min(timed(lambda net=net: net.gradient(x, y))[0] for _ in range(200))
+        times = np.array([back, timed(lambda net=net: net.numerical_gradient(x, y))[0]])
+        factors = ["", ""] if before is None else [f" (x{factor:.1f})" for factor in times / before]
+        lines.append([str(net.n_weights), f"{back * 1e3:.2f} ms{factors[0]}", f"{times[1]:.2f} s{factors[1]}"])
+        before = times
+    print(grid(lines))
 
 
 def costs() -> None:
