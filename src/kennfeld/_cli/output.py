@@ -5,9 +5,10 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from kennfeld._types import Progress
+if TYPE_CHECKING:
+    from kennfeld._types import Progress
 
 
 def printable(text: str) -> str:
@@ -34,7 +35,7 @@ def show_json(result: Any) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
+def progress_bar() -> Iterator["Progress"]:
     from rich import console, progress
 
     screen = console.Console(stderr=True)
