@@ -84,7 +84,7 @@ def test_several_targets_with_gaps_in_targets_and_inputs():
 def test_slopes_by_backpropagation_match_finite_differences(fit):
     rng = np.random.default_rng(0)
     x = np.c_[rng.lognormal(0, 1, 400), rng.normal(50, 10, 400)]
-    trust = fit(x, np.log(x[:, 0]) + np.round(x[:, 1] / 10) + 0.01 * rng.normal(size=400)).model.trust
+    trust = fit(x, np.log(x[:, 0]) + np.round(x[:, 1] / 3) % 2 + 0.01 * rng.normal(size=400)).model.trust
     assert any(len(team.lens.columns) for team in trust.predictors[0].ensemble.teams)
     for column, step in enumerate(np.diag([0.002, 0.01])):
         change = trust.forecast(x + step).value - trust.forecast(x - step).value

@@ -40,12 +40,14 @@ class Crew:
         results: list[Result] = []
         self._tell(stage, 0.0)
         pool = Parallel(self.n_jobs, prefer="threads", return_as="generator", batch_size=1, pre_dispatch="all")
+        finished = pool(delayed(job)(switch) for job in jobs)
         try:
-            for result in pool(delayed(job)(switch) for job in jobs):
+            for result in finished:
                 results.append(result)
                 self._tell(stage, len(results) / len(jobs))
-        finally:
+        except BaseException as reason:
             switch.stopped = True
+            finished.throw(reason)  # joblib cancels the waiting jobs, and raises it again.
         return results
 
     def _tell(self, stage: str, done: float) -> None:

@@ -90,7 +90,7 @@ def train_familiarity(
     usual, unit = views.scales(*np.quantile(scores, [0.5, 0.95], axis=1), wander)
     novelty = _strangest(((scores.T - usual) / unit).T)
     effective = dependence.of(rows[scored]).effective(novelty.clip(max=_WILD))
-    slack = max(8 / effective - 8 / len(novelty), wander, 0)
+    slack = max(8 / effective, wander)
     knots, shares = _table(novelty)
     return Familiarity(views, taboos, usual, unit, knots + slack * (knots - 0.5).clip(min=0), shares)
 
