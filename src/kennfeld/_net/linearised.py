@@ -12,25 +12,17 @@ _DOUBLE = np.dtype("float64")
 _SLACK = 8  # Room for the last vector of a row.
 
 
-def _matrix(rows: int, columns: int) -> Floats:
+def matrix(rows: int, columns: int) -> Floats:
     return zeros((rows, pitch_for(columns + _SLACK, _DOUBLE)), _DOUBLE)
 
 
-class AmongWeights:
-    """Works on J'J, a square as large as the weights are many."""
+class NormalEquations:
+    """Works on J'J, a square as large as the weights are many. A subclass fills `_gram` and sets `_gradient`."""
 
-    def __init__(self, layout: Layout, examples: Examples, work: Workspace) -> None:
-        self._layout, self._examples, self._work = layout, examples, work
-        n = self._n = layout.n_weights
-        self._block, self._gram = _matrix(layout.block, n), _matrix(n + 1, n)
-        self._u, self._identity = _matrix(n, n), _matrix(n, n)
-
-    def move_to(self, weights: Floats) -> Floats:
-        """Linearise at these packed weights, and return the gradient of the summed loss."""
-        self._gram[:] = 0
-        linearise(self._layout.plan, weights, self._examples, self._work, self._n, self._block, self._gram)
-        self._gradient = self._gram[: self._n, self._n].copy()
-        return self._gradient
+    def __init__(self, n: int, rows: int) -> None:
+        self._n, self._gradient = n, np.zeros(n)
+        self._block, self._gram = matrix(rows, n), matrix(n + 1, n)
+        self._u, self._identity = matrix(n, n), matrix(n, n)
 
     def step(self, diagonal: Floats, pull: Floats) -> Floats | None:
         """The solution of `(J'J + diag(diagonal)) step = -(J'r + pull)`, or None if rounding spoils it."""
@@ -48,13 +40,26 @@ class AmongWeights:
         return np.maximum(1 - decay * variances, 0)
 
 
+class AmongWeights(NormalEquations):
+    def __init__(self, layout: Layout, examples: Examples, work: Workspace) -> None:
+        super().__init__(layout.n_weights, layout.block)
+        self._layout, self._examples, self._work = layout, examples, work
+
+    def move_to(self, weights: Floats) -> Floats:
+        """Linearise at these packed weights, and return the gradient of the summed loss."""
+        self._gram[:] = 0
+        linearise(self._layout.plan, weights, self._examples, self._work, self._n, self._block, self._gram)
+        self._gradient = self._gram[: self._n, self._n].copy()
+        return self._gradient
+
+
 class AmongResiduals:
     """The same answers from I + J inv(D) J', a square as large as the residuals are many."""
 
     def __init__(self, layout: Layout, examples: Examples, work: Workspace) -> None:
         self._layout, self._examples, self._work = layout, examples, work
         n, m = layout.n_weights, len(examples.order) * layout.sizes[-1]
-        self._rows, self._scaled, self._gram, self._u = _matrix(m, n), _matrix(n, m), _matrix(m, m), _matrix(m, m)
+        self._rows, self._scaled, self._gram, self._u = matrix(m, n), matrix(n, m), matrix(m, m), matrix(m, m)
         self._jacobian, self._residuals, self._ones = self._rows[:, :n], self._rows[:, n], np.ones(m)
 
     def move_to(self, weights: Floats) -> Floats:

@@ -6,6 +6,7 @@ group's decay from how many of its weights the data determine, so no validation 
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -24,18 +25,11 @@ _LEAP = 3.0  # The most that one update multiplies or divides a decay by.
 _DOUBT = 0.01  # Each group counts this much of a weight of 0.1 more, so that a pruned input can come back.
 
 
-class _Evidence:
-    """The decay of each weight, and what the data say about it."""
+class Evidence:
+    """The decay of each weight, and what `count` residuals of targets with the variance `unit` say about it."""
 
-    def __init__(self, layout: Layout, examples: Examples, prior: str) -> None:
-        self._groups = _groups(layout, prior)
-        self._squared = examples.loss == SQUARED
-        self._count = len(examples.order) * layout.sizes[-1]
-        self._unit = (float(examples.y[examples.order].var(axis=0).mean()) or 1.0) if self._squared else 1.0
-        # Few rows for each input need a strong start: a net that has memorised them finds no noise in them.
-        # Many need a weak one: a net that is kept smooth takes every bend for noise.
-        first = np.clip((3.5 * layout.sizes[0] / len(examples.order)) ** 3, 1e-3, 0.5) * min(self._unit, 1.0)
-        self.decay = np.full(layout.n_weights, 0.0 if prior == "none" else first)
+    def __init__(self, groups: Ints, decay: Floats, count: float, unit: float, squared: bool) -> None:
+        self._groups, self.decay, self._count, self._unit, self._squared = groups, decay, count, unit, squared
         self.effective_weights: float | None = None
 
     def variance(self, loss: float) -> float:
@@ -50,6 +44,16 @@ class _Evidence:
         self.decay = np.clip(wanted, self.decay / _LEAP, self.decay * _LEAP)
 
 
+def _first_evidence(layout: Layout, examples: Examples, prior: str) -> Evidence:
+    squared, count = examples.loss == SQUARED, len(examples.order) * layout.sizes[-1]
+    unit = (float(examples.y[examples.order].var(axis=0).mean()) or 1.0) if squared else 1.0
+    # Few rows for each input need a strong start: a net that has memorised them finds no noise in them.
+    # Many need a weak one: a net that is kept smooth takes every bend for noise.
+    first = np.clip((3.5 * layout.sizes[0] / len(examples.order)) ** 3, 1e-3, 0.5) * min(unit, 1.0)
+    decay = np.full(layout.n_weights, 0.0 if prior == "none" else first)
+    return Evidence(_groups(layout, prior), decay, count, unit, squared)
+
+
 def _groups(layout: Layout, prior: str) -> Ints:
     """Which weights share a decay, in the order of memory: in each layer the biases, then input by input."""
     if prior != "input":
@@ -59,24 +63,13 @@ def _groups(layout: Layout, prior: str) -> Ints:
     return np.repeat(np.arange(len(counts)), counts)
 
 
-class _Search:
-    """The present weights, flat and packed, and the steps that move them."""
+class Stepper:
+    """The present weights and the damped steps that move them. `model` is linearised by whoever steps."""
 
-    def __init__(self, layout: Layout, packed: Floats, examples: Examples) -> None:
-        self._plan, self._packed, self._examples = layout.plan, packed, examples
-        self._work, self._places = workspace(layout, examples), np.sort(layout.places)
-        self._count = len(examples.order)
-        self._damping = self._first_damping = 0.01 * self._count
-        self.model = linearised(layout, examples, self._work)
-        self.weights = packed[self._places]
-        self.loss = self._count * self.mean_loss(self.weights, examples)
-
-    def place(self, weights: Floats) -> Floats:
-        self._packed[self._places] = weights
-        return self._packed
-
-    def mean_loss(self, weights: Floats, examples: Examples) -> float:
-        return mean_loss(self._plan, self.place(weights), examples, self._work, False)
+    def __init__(self, model: Any, summed_loss: Callable[[Floats], float], weights: Floats, count: int) -> None:
+        self.model, self._summed_loss = model, summed_loss
+        self._damping = self._first_damping = 0.01 * count
+        self.weights, self.loss = weights, summed_loss(weights)
 
     def advance(self, gradient: Floats, decay: Floats) -> bool:
         """Take the boldest step that lowers the penalised loss, whose gradient is given. False if there is none."""
@@ -85,7 +78,7 @@ class _Search:
         for attempt in range(1, 12):
             if (step := self.model.step(decay + self._damping, pull)) is not None:
                 trial = self.weights + step
-                loss = self._count * self.mean_loss(trial, self._examples)
+                loss = self._summed_loss(trial)
                 if (gain := before - loss - 0.5 * (decay @ trial**2)) > 0:
                     # Nielsen's rule: the better the model foretold the gain, the less damping.
                     foretold = max(0.5 * (step @ (self._damping * step - gradient)), gain)
@@ -95,6 +88,23 @@ class _Search:
             self._damping *= 2**attempt
         self._damping = self._first_damping
         return False
+
+
+class _Search(Stepper):
+    """Steps on rows of examples, with the weights flat and packed."""
+
+    def __init__(self, layout: Layout, packed: Floats, examples: Examples) -> None:
+        self._plan, self._packed, count = layout.plan, packed, len(examples.order)
+        self._work, self._places = workspace(layout, examples), np.sort(layout.places)
+        model = linearised(layout, examples, self._work)
+        super().__init__(model, lambda flat: count * self.mean_loss(flat, examples), packed[self._places], count)
+
+    def place(self, weights: Floats) -> Floats:
+        self._packed[self._places] = weights
+        return self._packed
+
+    def mean_loss(self, weights: Floats, examples: Examples) -> float:
+        return mean_loss(self._plan, self.place(weights), examples, self._work, False)
 
 
 def marquardt(
@@ -115,7 +125,7 @@ def marquardt(
     search, count, prior = _Search(layout, weights, examples), len(examples.order), recipe.prior or "single"
     if not math.isfinite(search.loss):
         raise InputError("The loss overflows. Scale inputs and targets to about 1.")
-    evidence, epochs = _Evidence(layout, examples, prior), recipe.epochs or recipe.steps or EPOCHS
+    evidence, epochs = _first_evidence(layout, examples, prior), recipe.epochs or recipe.steps or EPOCHS
     tolerance = 1e-9 if recipe.tolerance is None else recipe.tolerance
     settle = min(_SETTLE, 1 + epochs // 4)
     curve: list[float] = []

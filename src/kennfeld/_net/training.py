@@ -90,7 +90,7 @@ def descend(
 ) -> Training:
     """Train `weights` in place. The compiled loop returns now and then, for progress reports and Ctrl-C."""
     trivial, initial = _trivial_loss(examples), weights.copy()
-    runs, epochs = _start(examples, recipe, trivial)
+    runs, epochs = start_run(len(examples.order), recipe, trivial)
     run, work, curves = runs[0], workspace(layout, examples, random), np.empty((epochs, 2))
     moments = zeros((2, layout.size), layout.dtype)
     best = zeros((layout.size if len(held.order) else 0,), layout.dtype)
@@ -125,9 +125,9 @@ def _trivial_loss(examples: Examples) -> float:
     return outputs * max(1.0, float(np.square(examples.y[examples.order], dtype=float).mean()))
 
 
-def _start(examples: Examples, recipe: Recipe, trivial: float) -> tuple[np.ndarray, int]:
+def start_run(count: int, recipe: Recipe, trivial: float) -> tuple[np.ndarray, int]:
     """The record of a run that is about to begin, and the most epochs that it can take."""
-    count, method = len(examples.order), recipe.method
+    method = recipe.method
     batch = min(count, {"online": 1, "batch": count}.get(method, recipe.batch_size or 64))
     per_epoch = -(-count // batch)
     steps = recipe.steps or (recipe.epochs or EPOCHS) * per_epoch

@@ -34,7 +34,7 @@ def _seed(last: Any, loss: int, y: Any, slopes: Any, k: int, target: float, scal
 
 
 @routine
-def _write_row(plan: Any, tape: Any, rows: int, row: int, out: Any) -> None:
+def write_row(plan: Any, tape: Any, rows: int, row: int, out: Any) -> None:
     """Sensitivity times input for each weight, in the order of memory. Each stretch overruns into the next."""
     for layer in plan:
         x = at(inputs_of(layer, tape, rows)[0], row * layer.input_pitch)
@@ -68,7 +68,7 @@ def linearise(plan: Any, weights: Any, examples: Any, work: Any, n_weights: int,
                 residuals[row] = _seed(last, examples.loss, y, seeds, k, examples.y[picks[row], k], scale)
             backward(plan, at(work.mirrored, 0), tape, rows, ONE)
             for row in range(rows):
-                _write_row(plan, tape, rows, row, at(jacobian, (filled + row) * jacobian.shape[1]))
+                write_row(plan, tape, rows, row, at(jacobian, (filled + row) * jacobian.shape[1]))
                 jacobian[filled + row, n_weights] = residuals[row]
             if len(gram):
                 add_gram(gram, jacobian, rows, n_weights + 1)
