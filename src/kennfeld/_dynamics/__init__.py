@@ -1,0 +1,1 @@
+"""Plants with memory: lags, free runs and plans. Arrays only: no names and no units."""

@@ -1,0 +1,94 @@
+"""Dead times: for how many rows an input does nothing to an output."""
+
+import numpy as np
+
+from kennfeld._dynamics.record import LONGEST_LAG, Record, Taps, carried
+from kennfeld._types import Bools, Floats, Ints
+
+NO_EFFECT = -1
+_MOST_ROWS = 5000
+_FADES = (3.0, 10.0, 30.0)
+_USUAL = 44
+"""A longer dead time needs strong evidence, since every later call must bring that much past."""
+_CHANCE = 12.0
+"""What twice the log likelihood may gain by chance."""
+
+
+def find_delays(record: Record) -> tuple[Ints, Bools]:
+    """[inputs, outputs]: the first lag that helps to predict the next row, or NO_EFFECT; and whether it is blurred.
+
+    Each output is regressed on its own past and on fading averages of the inputs. Then one input at a time is
+    shifted back, row by row: the fit stays as good until the shift passes the dead time.
+    """
+    width, outputs = record.inputs.shape[1], record.outputs.shape[1]
+    longest = int(min(record.typical_run // 5, LONGEST_LAG - 2, max(_USUAL, 400 // (width * outputs))))
+    firsts, filled = record.firsts, np.nan_to_num(carried(record.outputs))
+    rows = np.flatnonzero(np.arange(len(firsts)) - firsts >= max(longest + 2, 3))
+    past = _traces(filled, record)
+    traces = _traces(record.inputs, record)
+    delays = np.zeros((width, outputs), np.int64)
+    blurred = np.zeros(delays.shape, bool)
+    for output in range(outputs):
+        measured = rows[np.isfinite(record.outputs[rows, output])][-_MOST_ROWS:]
+        if len(measured) < 30:
+            continue
+        own = [np.ones((len(measured), 1)), past[measured - 1].reshape(len(measured), -1)]
+        found = delays[:, output]
+        for column in [*range(width)] * min(width, 2):
+            others = [traces[measured - max(found[j], 0), j] for j in range(width) if j != column]
+            base, wanted = np.hstack([*own, *others]), record.outputs[measured, output]
+            gains = _scan(base, traces[:, column].copy(), measured, wanted, longest)
+            delay = found[column] = _choose(gains)
+            blurred[column, output] = delay > 1 and gains[min(delay + 2, longest)] > 0.5 * gains[delay]
+    return delays, blurred
+
+
+def taps_for(delays: Ints) -> Taps:
+    """Each dead time and the row after it, since a dead time need not be a whole number of rows."""
+    pairs = set()
+    for column, found in enumerate(delays):
+        real = set(found[found != NO_EFFECT].tolist())
+        pairs |= {(column, delay + extra) for delay in real or {0} for extra in range(2 if real else 1)}
+    return Taps(*np.array(sorted(pairs), np.int64).T.copy())
+
+
+def _traces(values: Floats, record: Record) -> Floats:
+    """[rows, columns, 6]: the last three values and three fading averages, all within the run."""
+    from scipy.signal import lfilter
+
+    firsts, traces = record.firsts, np.empty((*values.shape, 3 + len(_FADES)))
+    for lag in range(3):
+        traces[:, :, lag] = values[np.maximum(np.arange(len(values)) - lag, firsts)]
+    for first, end in record.runs:
+        for index, fade in enumerate(_FADES, 3):
+            moved = lfilter([1 / fade], [1, 1 / fade - 1], values[first:end] - values[first], axis=0)
+            traces[first:end, :, index] = values[first] + moved
+    return traces
+
+
+def _scan(base: Floats, traces: Floats, rows: Ints, wanted: Floats, longest: int) -> Floats:
+    """For each shift, twice the log likelihood that the input adds."""
+    spread, axes = np.linalg.eigh(base.T @ base)
+    kept = spread > 1e-13 * spread[-1]
+    basis = base @ (axes[:, kept] / np.sqrt(spread[kept]))
+    left = wanted - basis @ (basis.T @ wanted)
+    both, total, gains = np.column_stack([basis, left]), left @ left + 1e-12 * len(rows), np.zeros(longest + 1)
+    for shift in range(longest + 1):
+        shifted = traces.take(rows - shift, axis=0)
+        shared, whole = both.T @ shifted, shifted.T @ shifted
+        gram = whole - shared[:-1].T @ shared[:-1] + 1e-9 * len(rows) * np.eye(len(whole))
+        explained = shared[-1] @ np.linalg.lstsq(gram, shared[-1])[0]
+        gains[shift] = -len(rows) * np.log(np.clip(1 - explained / total, 1e-9, 1))
+    return gains
+
+
+def _choose(gains: Floats) -> int:
+    shifts = np.arange(len(gains))
+    scores = gains - 0.15 * shifts - (shifts > _USUAL) * (_CHANCE + 0.2 * gains.max())
+    best = int(scores.argmax())
+    if scores[best] < 2 * _CHANCE:
+        return NO_EFFECT
+    enough = 0.99 * gains[best] - _CHANCE
+    while best + 1 < len(gains) and best != _USUAL and gains[best + 1] > enough:
+        best += 1
+    return best

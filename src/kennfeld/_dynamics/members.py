@@ -1,0 +1,84 @@
+"""The teams of recurrent nets. Each member goes without some stretches of the history, on which it is judged."""
+
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from kennfeld._dynamics.linear import Outline, measure, widened
+from kennfeld._dynamics.record import Record, all_windows, course_of, spaced
+from kennfeld._net import Network
+from kennfeld._net.kernels.rollout import Course
+from kennfeld._net.recurrent import BATCH, Cell
+from kennfeld._net.unrolled import descend_through_time, iteration_cost, marquardt_through_time
+from kennfeld._trust.crew import Crew, Pulse
+from kennfeld._trust.folds import NEVER, Folds
+from kennfeld._types import Bools, Ints
+
+KINDS = ("net", "linear", "linear for short runs")
+_MOST_ROWS = 20_000
+_EFFORT = 1.3e10
+"""The multiplications that Levenberg-Marquardt may spend on one member."""
+
+
+def make_folds(record: Record, free: int) -> Folds:
+    """Whole stretches of time are held out, and whole runs if there are many."""
+    size = len(record.inputs)
+    members, stretches = 10 if size <= 2000 else 6, 10 * int(np.clip(size // (10 * free), 1, 4))
+    place = record.firsts if record.typical_run < size / stretches else np.arange(size)
+    part = place * stretches // size * 7 % 10
+    return Folds(members, np.where(part < members, part, NEVER))
+
+
+def train_members(
+    record: Record, long: Outline, short: Outline, folds: Folds, seed: np.random.SeedSequence, crew: Crew
+) -> list[tuple[Cell, ...]]:
+    """For each of KINDS, its members."""
+    windows, streams = all_windows(record, long.taps), iter(seed.spawn(len(KINDS) * folds.members))
+    course, jobs = course_of(record, long.taps, long.free), []
+    for train, outline in (_train_net, long), (_train_linear, long), (_train_linear, short):
+        for member in range(folds.members):
+            trained = np.isin(np.arange(len(folds.part)), folds.training(member))[:, None]
+            jobs.append(partial(train, outline, course._replace(free=outline.free), windows, trained, next(streams)))
+    cells = crew.run("Training the process nets", jobs)
+    return [tuple(cells[start : start + folds.members]) for start in range(0, len(cells), folds.members)]
+
+
+def _train_linear(
+    outline: Outline, course: Course, windows: Ints, trained: Bools, seed: np.random.SeedSequence, pulse: Pulse
+) -> Cell:
+    cell = deepcopy(outline.cell)
+    _polish(cell, course, windows, trained, 10, np.random.default_rng(seed), pulse)
+    return cell
+
+
+def _train_net(
+    outline: Outline, course: Course, windows: Ints, trained: Bools, seed: np.random.SeedSequence, pulse: Pulse
+) -> Cell:
+    """Adam on random windows finds a good valley, and Levenberg-Marquardt its bottom, as far as it is affordable."""
+    drawing, starting = seed.spawn(2)
+    rng, outputs = np.random.default_rng(drawing), outline.cell.outputs
+    cell = widened(outline.cell, max(outputs + 2 - outline.cell.size, 1), rng)
+    curved = Network([cell.size + cell.drives, min(8 + 4 * outputs, 48), cell.size], seed=starting, dtype="float64")
+    curved.layers[-1] = 0.03 * curved.layers[-1]
+    cell = replace(cell, curved=curved)
+    iterations = int(min(60, _EFFORT / iteration_cost(cell, min(len(windows), _MOST_ROWS))))
+    steps, free = (400, 120) if iterations >= 20 else (1500, 60)
+    brief = course._replace(worth=course.worth * trained / outline.misses, free=min(free, course.free))
+    descend_through_time(cell, brief, windows[rng.integers(len(windows), size=steps * BATCH)], 0.02, 0.01, pulse)
+    if iterations >= 3:
+        _polish(cell, course, windows, trained, iterations, rng, pulse)
+    return cell
+
+
+def _polish(
+    cell: Cell, course: Course, windows: Ints, trained: Bools, iterations: int, rng: np.random.Generator, pulse: Pulse
+) -> None:
+    """Each output counts by the inverse of its present miss. A net stops when its held-out rows say so."""
+    rows = min(len(windows), _MOST_ROWS)
+    some = spaced(windows, int(np.clip(1.2 * rows / course.free, 24, 500)), rng)
+    misses, memory = measure(cell, course._replace(worth=course.worth * trained), some)
+    own, held = (course._replace(worth=course.worth * chosen / misses) for chosen in (trained, ~trained))
+    independent = max(np.count_nonzero(own.worth) * rows / len(trained) / memory, 5)
+    marquardt_through_time(cell, own, some, iterations, independent, rng, pulse, held if cell.curved else None)

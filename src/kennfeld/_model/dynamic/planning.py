@@ -1,0 +1,121 @@
+"""Predictive control as advice: the moves that best reach a goal without leaving known ground."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kennfeld._dynamics.outlook import Outlook
+from kennfeld._dynamics.planner import ROOM, Task, best_plan
+from kennfeld._dynamics.simulator import Trajectory
+from kennfeld._model.advice.request import Texts
+from kennfeld._model.dynamic.check import check_horizon
+from kennfeld._model.dynamic.reasons import Ruling, broken_rules, rule_on, strange_start
+from kennfeld._model.dynamic.result import Plan
+from kennfeld._model.dynamic.simulation import check_levels, columns_of, read_past
+from kennfeld._model.dynamic.wish import Wish, as_task, read_wish
+from kennfeld._search.space import Space
+from kennfeld._table import like
+from kennfeld._table.frames import is_pandas
+from kennfeld._types import Floats
+
+if TYPE_CHECKING:
+    from kennfeld._model.dynamic.model import DynamicModel
+
+MOST_HORIZON = 1000
+MOVE_PRICE = 0.05
+
+
+def plan(
+    model: "DynamicModel",
+    past: Any,
+    *,
+    hit: Mapping[str, Any] | None = None,
+    maximize: Texts = None,
+    minimize: Texts = None,
+    weights: Mapping[str, float] | None = None,
+    vary: Texts = None,
+    fix: Mapping[str, Any] | None = None,
+    future: Any = None,
+    require: Texts = None,
+    max_step: Mapping[str, float] | None = None,
+    horizon: int = 25,
+    move_price: float = MOVE_PRICE,
+    confidence: float = 0.9,
+    stay_known: bool = True,
+) -> Plan:
+    """Find the moves for the rows after `past`. Call it at every step, and apply the first row of `moves`.
+
+    past: inputs as they were really applied, and targets as measured. If its last row has the targets but leaves
+        the inputs in `vary` blank, the first move is for that row.
+    hit: a set value by name, or a list with one for each step.
+    maximize, minimize, weights, vary, fix, require: as in `recommend`. They apply to every step.
+    future: a table of forecasts for inputs that are not varied. Without one, they stay as they are.
+    max_step: the most that an input may change from one row to the next, counted from its last measured value.
+    move_price: the cost of a squared move, beside that of a squared miss. Both count in standard deviations.
+    stay_known: False lets the plan leave known territory. That is for demonstrations: its forecast is then a guess.
+    """
+    check_levels(model, confidence)
+    horizon, before = check_horizon(horizon, MOST_HORIZON), read_past(model, past)
+    goals = {"maximize": maximize, "minimize": minimize, "weights": weights, "require": require}
+    wish = read_wish(model, before, horizon, future, hit, vary, fix, **goals, max_step=max_step, confidence=confidence)
+    outlook = Outlook(model.simulator, before.record, wish.future, wish.knobs, horizon, wish.open_row)
+    task = as_task(model, wish, outlook.scale, move_price)
+    if not stay_known:
+        outlook.territory.limit = outlook.territory.edge = np.inf
+        task = replace(task, low=task.low - 1e3 * (task.high - task.low), high=task.high + 1e3 * (task.high - task.low))
+    path = held = outlook(np.zeros(outlook.size))
+    moves, ruling = wish.future[:horizon], strange_start(model, outlook)
+    if ruling is None:
+        best = best_plan(outlook, task, held)
+        exact = _exact(wish, task, best.path.values[:horizon], outlook.scale)
+        ruling = rule_on(model, wish, task, outlook, best, exact)
+        path, moves = (held, moves) if ruling.verdict in ("keep", "none") else (best.path, exact)
+    return _result(model, past, wish, outlook, ruling, moves, path.trajectory)
+
+
+def _exact(wish: Wish, task: Task, values: Floats, scale: Floats) -> Floats:
+    """The moves without the solver's dust, and within their step limits and rules to the last bit."""
+    width, knobs = wish.future.shape[1], wish.knobs
+    grain = 10.0 ** np.ceil(np.log10(10 * ROOM * scale[knobs]))
+    tidy, former = values.copy(), wish.future[0, knobs]
+    tidy[:, knobs] = np.array([[float(f"{x:.15g}") for x in row] for row in np.round(values[:, knobs] / grain) * grain])
+    spoilt = broken_rules(wish, tidy[:, :width]).any(0)
+    for row, raw, careful in zip(tidy, values, spoilt, strict=True):
+        low, high = former - task.max_step, former + task.max_step
+        low = np.where(former - low > task.max_step, np.nextafter(low, np.inf), low)
+        high = np.where(high - former > task.max_step, np.nextafter(high, -np.inf), high)
+        if careful or (task.rules.equal.any() and ((row[knobs] < low) | (row[knobs] > high)).any()):
+            bottom, top = raw.copy(), raw.copy()
+            bottom[knobs], top[knobs] = low, high
+            row[:] = Space(bottom, top, scale, task.rules).repair(raw[None])[0]
+        row[knobs] = former = row[knobs].clip(low, high)
+    return tidy[:, :width]
+
+
+def _result(
+    model: "DynamicModel",
+    past: Any,
+    wish: Wish,
+    outlook: Outlook,
+    ruling: Ruling,
+    moves: Floats,
+    trajectory: Trajectory,
+) -> Plan:
+    steps, confidence = len(moves), wish.request.confidence
+    kind = type(past)(index=range(steps)) if is_pandas(past) else None
+    forecast = {name: values[:steps] for name, values in columns_of(model, trajectory, confidence).items()}
+    loads = outlook.loads * outlook.scale * np.where(np.arange(len(wish.columns)) < len(model.inputs), 1, -1)
+    return Plan(
+        verdict=ruling.verdict,
+        reason=ruling.reason,
+        moves=like(kind, wish.named(np.asfortranarray(moves))),
+        forecast=like(kind, forecast),
+        familiarity=float(forecast["familiarity"].min()),
+        confidence=confidence,
+        current={model.inputs[j]: float(wish.future[0, j]) for j in wish.knobs},
+        limited_by=ruling.limited_by,
+        loads={wish.columns[j].name: float(loads[j]) for j in outlook.moving},
+        _targets=tuple(model.targets),
+    )

@@ -1,0 +1,171 @@
+"""The verdict on a plan, and the sentence that says why."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kennfeld._dynamics.outlook import Outlook
+from kennfeld._dynamics.planner import Judged, Task, judge
+from kennfeld._model.dynamic.result import Verdict
+from kennfeld._model.dynamic.summary import DynamicTargetSummary
+from kennfeld._model.dynamic.wish import Wish, typical_rows
+from kennfeld._search.rules import margin
+from kennfeld._table.phrases import clip
+from kennfeld._text import number
+from kennfeld._types import Bools, Floats
+
+if TYPE_CHECKING:
+    from kennfeld._model.dynamic.model import DynamicModel
+
+EDGE = "the edge of known territory"
+_HOLD = "Hold the current setting"
+_ARRIVED, _STILL, _TOUCHING = 0.03, 1e-4, 0.01
+"""In standard deviations."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    reason: str
+    limited_by: tuple[str, ...] = ()
+
+
+def strange_start(model: "DynamicModel", outlook: Outlook) -> Ruling | None:
+    if outlook.territory.novelty(outlook.present[None])[0] <= outlook.territory.edge:
+        return None
+    return Ruling("none", f"{_HOLD}: the plant is in an unfamiliar state, {_oddity(model, outlook.present)}.", (EDGE,))
+
+
+def broken_rules(wish: Wish, moves: Floats) -> Bools:
+    """[rules, steps]. Only an equality may be off, by rounding."""
+    columns, broken = wish.named(moves), np.zeros((len(wish.request.rules), len(moves)), bool)
+    for index, rule in enumerate(wish.request.rules):
+        broken[index] = ~rule.evaluate(columns)
+        if rule.op == "==":
+            broken[index] &= margin(rule, columns) < -1e-11 * np.abs(moves).max()
+    return broken
+
+
+def rule_on(model: "DynamicModel", wish: Wish, task: Task, outlook: Outlook, best: Judged, moves: Floats) -> Ruling:
+    request, path = wish.request, best.path
+    if (broken := broken_rules(wish, moves)).any():
+        texts = tuple(rule.text for rule, row in zip(request.rules, broken, strict=True) if row.any())
+        step = int(broken.any(0).argmax())
+        cause = "the step limits and the history's range" if np.isfinite(task.max_step).any() else "the history's range"
+        return Ruling(
+            "none", f"{_HOLD}: within {cause}, no move meets {' and '.join(texts)} at step {step + 1}.", texts
+        )
+    judged = outlook.horizon + int(model.simulator.acting.lags[wish.knobs].max())
+    strange = ((path.trajectory.novelty > outlook.territory.edge) | path.trajectory.diverged)[:judged]
+    if strange.any() and np.isfinite(outlook.territory.edge):
+        step = int(strange.argmax())
+        oddity = _oddity(model, path.situations[step])
+        return Ruling(
+            "none", f"{_HOLD}: no plan stays in known territory, which ends at step {step + 1}, {oddity}.", (EDGE,)
+        )
+    failing, touched = _limits(model, wish, task, outlook, best, judged)
+    touched += _touched(wish, task, outlook, best, moves)
+    if failing:
+        texts, late = " and ".join(failing), np.flatnonzero((best.limits[:judged] < 0).any(1))
+        share = f"with {100 * request.confidence:g} % confidence"
+        # Noise alone carries a plant that rides a limit past it. Only a real breach stops the advice.
+        if late[-1] >= 0.6 * judged or (best.limits + 3 * np.abs(best.allowances))[:judged].min() < 0:
+            return Ruling(
+                "none", f"{_HOLD}: no known plan keeps {texts} {share} at step {late[0] + 1}.", tuple(failing)
+            )
+        reason = (
+            f"The plant is too close to {texts} to keep it {share} at once. The plan does from step {late[-1] + 2}."
+        )
+        return Ruling("trial", reason, tuple(touched))
+    sentences, short = _progress(model, wish, outlook, best, touched)
+    if np.abs(path.variables).max() < _STILL and not broken_rules(wish, wish.future[: outlook.horizon]).any():
+        return Ruling("keep", " ".join(["No move does better than the current setting.", *sentences]), tuple(touched))
+    first = ", ".join(
+        f"{model.inputs[j]} to {number(moves[0, j], scale=outlook.scale[j] / 10)}" for j in wish.knobs[:6]
+    ) + ", ..." * (len(wish.knobs) > 6)
+    doubts = [f"Take care: {each.verdict}" for each in model.summary.targets.values() if _relied_on(wish, each)]
+    return Ruling(
+        "trial" if short or doubts else "go", " ".join([f"Set {first}.", *sentences, *doubts]), tuple(touched)
+    )
+
+
+def _oddity(model: "DynamicModel", situation: Floats) -> str:
+    """The column that is furthest outside its range, or else the combination."""
+    columns, (low, high) = model.schema.inputs + model.schema.targets, model.simulator.ranges
+    beyond = np.maximum(low - situation, situation - high) / np.maximum(high - low, 1e-300)
+    if beyond[j := int(beyond.argmax())] > 0:
+        value, least, most = (number(each[j], scale=(high[j] - low[j]) / 10) for each in (situation, low, high))
+        return f"with {columns[j].name} at {value}, where the history has {least} to {most}"
+    values = [f"{c.name} {c.decode(x) if c.levels else number(x)}" for c, x in zip(columns, situation, strict=True)]
+    return f"with a combination that the history hardly has ({clip(', '.join(values), 160)})"
+
+
+def _relied_on(wish: Wish, target: DynamicTargetSummary) -> bool:
+    """Whether the request rests on a target that the model cannot simulate."""
+    used = [*(goal.expression for goal in wish.goals), *wish.request.limits]
+    return not target.has_skill and any(target.name in each.names for each in used)
+
+
+def _limits(
+    model: "DynamicModel", wish: Wish, task: Task, outlook: Outlook, best: Judged, judged: int
+) -> tuple[list[str], list[str]]:
+    """The limits on targets that fail, and those that fail or nearly do."""
+    least = {}
+    if best.limits.size and best.limits[:judged].min() < _TOUCHING:
+        for limit in wish.request.limits:
+            alone = replace(task, limits=wish.rules([limit], typical_rows(model)[::40], outlook.scale))
+            least[limit.text] = judge(outlook, alone, best.path).limits[:judged].min()
+    return [text for text in least if least[text] < 0], [text for text in least if least[text] < _TOUCHING]
+
+
+def _touched(wish: Wish, task: Task, outlook: Outlook, best: Judged, moves: Floats) -> list[str]:
+    """The other things that the plan runs up against."""
+    settings, units, columns = moves[:, wish.knobs], outlook.scale[wish.knobs], wish.named(moves)
+    nudged = [
+        wish.named(moves + side * 1e-3 * row[: moves.shape[1]])
+        for side in (-1, 1)
+        for row in np.diag(outlook.scale)[wish.knobs]
+    ]
+    texts = [
+        rule.text for rule in wish.request.rules if not all(rule.evaluate(each).all() for each in (columns, *nudged))
+    ]
+    steps = np.abs(np.diff(settings, axis=0, prepend=wish.future[:1, wish.knobs])).max(0)
+    texts += [f"the step limit of {wish.columns[j].name}" for j in wish.knobs[steps > task.max_step - _STILL * units]]
+    at_end = (np.minimum(settings - task.low, task.high - settings) < _TOUCHING * units).any()
+    return texts + [EDGE] * bool(at_end or best.path.trajectory.novelty.max() > outlook.territory.near)
+
+
+def _progress(
+    model: "DynamicModel", wish: Wish, outlook: Outlook, best: Judged, touched: list[str]
+) -> tuple[list[str], bool]:
+    """A sentence for each goal, and whether any set value is out of reach."""
+    values, sentences, short = wish.evaluate(best.path.values), [], False
+    for index, goal in enumerate(wish.request.goals):
+        misses, wanted, unit = np.abs(best.goals[:, index]), wish.wanted[-1, index], wish.units[index]
+        last, at_horizon, set_value = (
+            number(each, scale=unit / 10) for each in (values[-1, index], values[outlook.horizon - 1, index], wanted)
+        )
+        outside = False
+        if goal.expression.op == "name":
+            low, high = model.simulator.ranges[:, [c.name for c in wish.columns].index(goal.expression.value)]
+            outside = not low <= wanted <= high
+        if goal.sense:
+            sentences.append(f"{goal} comes to {at_horizon} by step {outlook.horizon}.")
+        elif misses[-1] < _ARRIVED and np.ptp(wish.wanted[:, index]):
+            sentences.append(f"{goal} follows its course to {set_value}.")
+        elif misses[-1] < _ARRIVED:
+            away = np.flatnonzero(misses >= _ARRIVED)
+            sentences.append(
+                f"{goal} reaches {set_value} at step {away[-1] + 2}." if len(away) else f"{goal} stays at {set_value}."
+            )
+        elif not outside and (misses[-1] < 3 * _ARRIVED or misses[-1] < 20 * (misses[-4] - misses[-1])):
+            sentences.append(f"{goal} heads for {set_value}, and is at {at_horizon} by step {outlook.horizon}.")
+        else:
+            causes = [text for text in touched if not text.startswith("the step limit")] or touched
+            cause = f"because of {' and '.join(causes)}" if causes else "with these inputs and goals"
+            sentences.append(
+                f"{goal} cannot reach {set_value}, {cause}. The plan heads for the nearest known value, {last}."
+            )
+            short = True
+    return sentences, short
