@@ -34,7 +34,7 @@ def best(job: Callable[[], object], repeats: int, calls: int = 1) -> float:
 
 
 def read(folder: Path, rows: int = 1_000_000) -> None:
-    """Polars alone is told the dialect, and parses the dates too."""
+    """Polars alone is told the dialect."""
     plain = numbers(rows, 10)
     log = plain.select(
         pl.Series("at", np.datetime64("2024-01-01", "ms") + np.arange(rows) * 60_000),
@@ -42,29 +42,29 @@ def read(folder: Path, rows: int = 1_000_000) -> None:
         *plain.columns[2:],
     )
     outage = plain.select(pl.when(pl.int_range(rows) % 5000 != 4999).then(pl.all()))
-    thousands = plain.with_columns(
-        (pl.col("x0", "x1") * 10).round(2).cast(pl.String).str.replace(".", ",", literal=True)
-        .str.replace(r"^(\d)(\d{3}),", "${1}.${2},")
-    )  # fmt: skip
+    commas = (pl.all() * 10).round(2).cast(pl.String).str.replace(".", ",", literal=True)
+    thousands = plain.select(commas.str.replace(r"^(\d)(\d{3}),", "${1}.${2},"))
     german = {"separator": ";", "decimal_comma": True}
     cases = {
         "clean, numbers": (plain, {}, {}),
         "clean, with time and text": (log, {"datetime_format": "%Y-%m-%d %H:%M:%S"}, {"try_parse_dates": True}),
+        "the same, if polars leaves the times as text": (log, {"datetime_format": "%Y-%m-%d %H:%M:%S"}, {}),
         "German, numbers": (plain, german, german),
         "German, with time and text": (
             log,
             german | {"datetime_format": "%d.%m.%Y %H:%M:%S", "line_terminator": "\r\n"},
             german | {"try_parse_dates": True},
         ),
-        "German, thousands marks (polars leaves them as text)": (thousands, german, german),
+        "thousands marks in 2 columns, text to polars": (plain.with_columns(thousands[:, :2]), german, german),
+        "thousands marks in 9 columns, text to polars": (plain.with_columns(thousands[:, :9]), german, german),
         "status text in each column": (outage, {"null_value": "Bad Input"}, {"null_values": "Bad Input"}),
     }
     for name, (frame, writing, told) in cases.items():
         path = folder / "table.csv"
         frame.write_csv(path, **writing)
         assert read_table(path)["x9"].equals(frame["x9"])
-        theirs, ours = best(lambda: pl.read_csv(path, **told), 3), best(lambda: read_table(path), 3)  # noqa: B023
-        print(f"{name:54} polars {theirs:5.2f} s   kennfeld {ours:5.2f} s   {ours / theirs:4.1f} times")
+        theirs, ours = best(lambda: pl.read_csv(path, **told), 5), best(lambda: read_table(path), 5)  # noqa: B023
+        print(f"{name:46} polars {theirs:5.2f} s   kennfeld {ours:5.2f} s   {ours / theirs:4.1f} times")
 
 
 def audit(folder: Path) -> None:

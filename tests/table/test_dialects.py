@@ -71,7 +71,7 @@ dialects = st.fixed_dictionaries(
 
 @settings(max_examples=250, derandomize=True, deadline=None, database=None)
 @given(dialects, st.integers(0, 1000), st.sampled_from([1, 3, 12, 40]))
-def test_every_dialect_gives_the_same_values(dialect, seed, height):
+def test_every_dialect_gives_the_same_values(tmp_path_factory, dialect, seed, height):
     rows, columns, extras = table(seed, height), dialect["columns"], dialect["extras"]
     spaced = dialect["delimiter"] == " "
     lines = [NAMES, *([[unit or "-" * spaced for unit in UNITS]] if "units" in extras else [])]
@@ -91,7 +91,9 @@ def test_every_dialect_gives_the_same_values(dialect, seed, height):
     )
     content = text.getvalue().rstrip("\r\n") if "no final newline" in extras else text.getvalue()
 
-    frame = read_table(content.encode(dialect["encoding"]))
+    path = tmp_path_factory.getbasetemp() / "dialect.csv"
+    path.write_bytes(content.encode(dialect["encoding"]))
+    frame = read_table(path)
 
     assert frame.columns == [NAMES[i] for i in columns], content
     expected = [[pytest.approx(row[i]) if isinstance(row[i], float) else row[i] for i in columns] for row in rows]

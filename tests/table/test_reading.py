@@ -259,3 +259,13 @@ def test_subtotals_are_told_from_a_level_of_that_name_by_their_sums():
 def test_a_long_outage_at_the_start_does_not_hide_the_units():
     table = as_table(("at,x\n,kg\n" + "2024-01-01,Bad Input\n" * 400 + "2024-01-02,1.5\n").encode())
     assert (table.units, table.frame["x"].drop_nulls().to_list()) == ({"x": "kg"}, [1.5])
+
+
+@pytest.mark.parametrize("late", ["7.5,plain", "Bad Input,plain", "7.5,ü", ""])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+def test_a_file_that_starts_clean_reads_the_same_mapped_as_in_blocks(file, monkeypatch, late, encoding):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 80_000)
+    content = ("\nTitle\n\nx,kind\n" + "0.5,plain\n" * 2000 + f"{late}\n8.5,last\n\n").encode(encoding)
+    mapped, split = as_table(file(content)), as_table(content)
+    assert mapped.frame.equals(split.frame)
+    assert (mapped.lines[-1], mapped.notes) == (2006, split.notes)

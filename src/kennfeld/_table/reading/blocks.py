@@ -1,6 +1,8 @@
 """A text file of any size as pieces of UTF-8."""
 
 import codecs
+import io
+import mmap
 import re
 from collections.abc import Iterator
 from typing import IO
@@ -17,32 +19,43 @@ class Text:
         self.encoding = encoding
         """Stays None while the file is plain ASCII, which reads the same in all of them."""
         self.legacy = legacy
+        self.lone_returns: bool | None = None
 
-    def blocks(self) -> Iterator[bytes]:
+    def is_plain(self) -> bool:
+        """Whether polars can map the file as it is: it starts as UTF-8, and has no quotes or stray control codes."""
+        if self.encoding not in (None, "utf-8") or self.lone_returns or not isinstance(self.file, io.BufferedReader):
+            return False
+        try:
+            with mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+                return all(mapped.find(byte, 0) < 0 for byte in (b'"', b"\0", b"\x1a"))
+        except (OSError, ValueError):
+            return False
+
+    def blocks(self, short_start: bool) -> Iterator[bytes]:
         """Pieces that end with a line and, if the quotes allow, outside quotes."""
-        carried, lone_returns = b"", None
-        for data, ended in self._decoded():
+        carried = b""
+        for data, ended in self._decoded(BLOCK_BYTES // 16 if short_start else BLOCK_BYTES):
             data = carried + data
-            if lone_returns is None:
-                lone_returns = bool(re.search(rb"\r[^\n]", data[: 1 << 18]))
-            end = len(data) if ended else _last_line_end(data, lone_returns)
+            if self.lone_returns is None:
+                self.lone_returns = bool(re.search(rb"\r[^\n]", data[: 1 << 18]))
+            end = len(data) if ended else _last_line_end(data, self.lone_returns)
             block, carried = data[:end], data[end:]
             limits.check(len(carried), limits.LINE_BYTES, "The length of a line in bytes", "Is this file a table?")
-            if lone_returns:
+            if self.lone_returns:
                 block = re.sub(rb"\r+\n|\r", b"\n", block)
             if b"\0" in block or b"\x1a" in block:  # Padding, and the end mark of DOS programs.
                 block = block.translate(None, b"\0\x1a")
             if block:
                 yield block
 
-    def _decoded(self) -> Iterator[tuple[bytes, bool]]:
+    def _decoded(self, step: int) -> Iterator[tuple[bytes, bool]]:
         start, ended, decoder = 0, False, None
         while not ended:
-            self.file.seek(start + BLOCK_BYTES)
-            size = BLOCK_BYTES + len(self.file.readline(1 << 20))  # Reading up to a line end saves copying later.
+            self.file.seek(start + step)
+            size = step + len(self.file.readline(1 << 20))  # Reading up to a line end saves copying later.
             self.file.seek(start)
             data = self.file.read(size)
-            start, ended = start + size, len(data) < size
+            start, ended, step = start + size, len(data) < size, BLOCK_BYTES
             if self.encoding not in (None, "utf-8", "cp1252") or not data.isascii() or b"\0" in data[:100]:
                 self.encoding = self.encoding or _encoding(data, self.legacy)
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()

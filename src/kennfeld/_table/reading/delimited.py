@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -24,10 +25,12 @@ from kennfeld._table.table import DELIMITERS, Expected, Reading
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:([.,])[0-9]+)?(?:[eE][+-][0-9]+)?")
 
 
-def open_text(file: IO[bytes], reading: Reading, expected: Expected | None) -> Sheet:
+def open_text(file: IO[bytes], reading: Reading, expected: Expected | None, whole: bool) -> Sheet:
     text = Text(file, reading.encoding, (expected and expected.reading.encoding) or "cp1252")
-    blocks = text.blocks()
+    blocks = text.blocks(short_start=whole)
     first = next(blocks, b"")
+    if first.count(b"\n", 0, 1 << 20) < HEAD_ROWS and whole:
+        first += next(blocks, b"")
     lines = [line.decode().rstrip("\r\n") for line in islice(io.BytesIO(first), HEAD_ROWS)]
     delimiter = reading.delimiter or find_delimiter(lines)
     head = list(records(lines, delimiter, 1, strict=False))
@@ -40,6 +43,8 @@ def open_text(file: IO[bytes], reading: Reading, expected: Expected | None) -> S
     list(islice(rest, layout.first_line - 1))
     width = max([layout.width, *(len(row.cells) for row in body)])
     cells = _split(chain([rest.read()], blocks), layout, delimiter, width, plain, reading.decimal or mark)
+    if whole and (reading.decimal or mark) == "." and delimiter != " " and text.is_plain():
+        cells = _at_once(file, layout, delimiter, width, plain) or cells
     sure = [layout.names[i] for i in plain if len({row.at(i) for row in body}) > 12]
     separator = {character: f"{name}s" for name, character in DELIMITERS.items()}.get(delimiter, repr(delimiter))
     separated = f", separated by {separator}" * (width > 1)
@@ -84,6 +89,37 @@ def _plain_columns(
     return plain, next(iter(proven), None)
 
 
+def _at_once(file: IO[bytes], layout: Layout, delimiter: str, width: int, plain: set[int]) -> Iterator[Cells] | None:
+    """A clean file needs no copy of its bytes. None if it turns out not to be clean."""
+    frame = _polars(Path(file.name).absolute(), delimiter, width, plain, ".", layout.first_line - 1)
+    if frame is None:
+        return None
+    return iter([_named(Cells(frame, np.arange(frame.height) + layout.first_line), layout, delimiter)])
+
+
+def _polars(
+    source: bytes | Path, delimiter: str, width: int, typed: set[int], mark: str | None, skip: int = 0
+) -> pl.DataFrame | None:
+    try:
+        return pl.read_csv(
+            source,
+            has_header=False,
+            schema={str(i): pl.Float64 if i in typed else pl.String for i in range(width)},
+            separator=delimiter,
+            decimal_comma=mark == ",",
+            skip_lines=skip,
+            missing_columns="insert",
+            glob=False,
+        )
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None
+
+
+def _named(cells: Cells, layout: Layout, delimiter: str) -> Cells:
+    _check_widths(cells, layout, delimiter)
+    return Cells(pl.DataFrame([cells.frame.to_series(i).alias(name) for i, name in layout.names.items()]), cells.lines)
+
+
 def _split(
     blocks: Iterator[bytes], layout: Layout, delimiter: str, width: int, plain: set[int], mark: str | None
 ) -> Iterator[Cells]:
@@ -92,8 +128,7 @@ def _split(
         cells = _split_regular(block, delimiter, width, plain, mark, line)
         if cells is None:
             cells = _split_irregular(block, delimiter, width, line)
-        _check_widths(cells, layout, delimiter)
-        yield Cells(pl.DataFrame([cells.frame[:, i].alias(name) for i, name in layout.names.items()]), cells.lines)
+        yield _named(cells, layout, delimiter)
         line += block.count(b"\n") if b'"' in block else cells.frame.height
 
 
@@ -106,17 +141,8 @@ def _split_regular(
     if delimiter == " ":
         block = b"\n".join([b" ".join(row.split()) for row in block.split(b"\n")])
     for typed in (plain, set()):
-        schema = {str(i): pl.Float64 if i in typed else pl.String for i in range(width)}
-        try:
-            frame = pl.read_csv(
-                block,
-                has_header=False,
-                schema=schema,
-                separator=delimiter,
-                decimal_comma=mark == ",",
-                missing_columns="insert",
-            )
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        frame = _polars(block, delimiter, width, typed, mark)
+        if frame is None:
             continue
         texts = frame.select(pl.col(pl.String))
         # Polars takes a point for a decimal mark even among decimal commas, so each point must be in a text cell.

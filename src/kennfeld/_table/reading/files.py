@@ -68,7 +68,7 @@ def read_parts(source: Source, options: Reading, expected: Expected | None, whol
         elif start.startswith(workbook.SIGNATURES):
             yield from _tables(workbook.open_workbook(file, start[:4], options, expected), options, expected, whole)
         else:
-            yield from _tables(open_text(file, options, expected), options, expected, whole)
+            yield from _tables(open_text(file, options, expected, whole), options, expected, whole)
 
 
 def from_frame(
