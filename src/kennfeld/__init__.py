@@ -11,9 +11,12 @@ from kennfeld._errors import InputError
 _HOMES = {
     "Activation": "_net",
     "Advice": "_model.advice",
+    "DynamicModel": "_model.dynamic",
     "Model": "_model.model",
     "Network": "_net",
+    "Plan": "_model.dynamic",
     "fit": "_model.fitting",
+    "fit_dynamic": "_model.dynamic",
     "inspect": "_table",
     "load": "_model.loading",
     "read_table": "_table",

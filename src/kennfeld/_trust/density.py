@@ -5,6 +5,7 @@ import numpy as np
 from kennfeld._net import Network
 from kennfeld._trust.crew import Pulse
 from kennfeld._trust.kinds import without_output
+from kennfeld._trust.sampling import evenly
 from kennfeld._types import Bools, Floats, Ints
 
 WHITE_REACH = 8.0
@@ -80,11 +81,14 @@ def train_denoiser(rows: Floats, numeric: Bools, seed: np.random.SeedSequence, p
     """
     drawing, training = seed.spawn(2)
     size, width = rows.shape
-    count = max(size, min(30 * size, 60_000, 3_000_000 // width))
+    count = max(size, min(50 * size, 250_000, 5_000_000 // width))
     noise = np.random.default_rng(drawing).standard_normal((count, width), np.float32) * numeric
-    blur = np.float32(np.clip(0.15 * (3000 / size) ** 0.25, 0.15, 0.35))
+    blur = np.float32(np.clip(0.12 * (3000 / size) ** 0.35, 0.11, 0.35))
     units = int(np.clip(16 * (width // 10 + 1), 64, 192))
     net = Network([width, units, units, int(numeric.sum())], "tanh", seed=training)
-    schedule = _schedule(size, 2500) | {"learning_rate": 0.006}
+    schedule = _schedule(size, 5000) | {"learning_rate": 0.006, "weight_decay": 0.15}
     net.train(rows[np.arange(count) % size] + blur * noise, noise[:, numeric], progress=pulse, **schedule)
+    # Ordinary rows get small corrections in some directions and large ones in others. Even them out.
+    spread, axes = np.linalg.eigh(np.cov(net(rows[evenly(size, 5000)]).T))
+    net.layers[-1] = (axes / np.sqrt(spread / spread.mean() + 0.02 + 2 * width / size)).T @ net.layers[-1]
     return net

@@ -50,7 +50,10 @@ class Familiarity:
 
     def __call__(self, sight: Sight) -> Floats:
         """The novelty of each row. It goes on rising far from the history."""
-        novelty = _strangest(self.by_view(sight))
+        return self.combine(self.by_view(sight), sight)
+
+    def combine(self, by_view: Floats, sight: Sight) -> Floats:
+        novelty = _strangest(by_view)
         broken = self.taboos.broken(sight.points, sight.gaps)
         return np.where(broken, np.maximum(novelty, self.novelties[-1]) + TABOO, novelty) if broken.any() else novelty
 

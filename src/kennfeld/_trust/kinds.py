@@ -1,6 +1,6 @@
 """The kinds of process net, and how each is trained. Each wins on some tables."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from kennfeld._trust.crew import Pulse
 from kennfeld._trust.sampling import evenly
 from kennfeld._types import Floats, Ints
 
+_LINEAR = {"method": "lm", "epochs": 8, "prior": "single"}
 _VISITS = (8e3, 9e4, 1e5, 6e5, 8e5, 5e6, 2e8)
 _MOST_CELLS = 70_000_000
 """Bells are rationed so that what one kind sees stays near this many numbers."""
@@ -26,11 +27,14 @@ class Kind:
     first_layer: float = 1.0  # Larger first weights let a net form sharp features early.
     most_rows: int | None = None
     noise: float = 0.0
+    staged: bool = False  # See `_train_in_stages`.
 
     def train(
         self, seen: Floats, wanted: Floats, rows: Ints, seed: np.random.SeedSequence, pulse: Pulse
     ) -> tuple[Network, Floats]:
         """One member and its learning curve. `wanted` has one column, or one for each class."""
+        if self.staged:
+            return self._train_in_stages(seen[rows], wanted[rows], seed, pulse)
         classes = wanted.shape[1] > 1
         sizes = [seen.shape[1], *self.hidden, wanted.shape[1]]
         net = Network(sizes, self.activation, "softmax" if classes else "linear", seed=seed)
@@ -41,6 +45,42 @@ class Kind:
         noise = np.full(seen.shape[1], self.noise) if self.noise else None
         curve = net.train(seen, wanted, rows=rows, input_noise=noise, progress=pulse, **self.training).loss
         return without_output(net), curve
+
+    def _train_in_stages(
+        self, seen: Floats, wanted: Floats, seed: np.random.SeedSequence, pulse: Pulse
+    ) -> tuple[Network, Floats]:
+        """A linear path first. A short run on what it leaves shows which inputs matter, and the real run favours them.
+
+        On the bells, the linear path is one free curve for each input: often most of the truth, and cheap in rows.
+        """
+        rows, streams = np.arange(len(seen)), seed.spawn(3)
+        line, _ = Kind("", (), "linear", _LINEAR, most_rows=3000).train(seen, wanted, rows, streams[0], pulse)
+        rest = wanted - line(seen)
+        size = rest.std() + 1e-9
+        plain = replace(self, staged=False)
+        short = replace(plain, training=self.training | {"steps": self.training["steps"] // 4})
+        scout, _ = short.train(seen, rest / size, rows, streams[1], pulse)
+        favour = np.mean(scout.input_gradient(seen[evenly(len(seen), 1000)]) ** 2, axis=0) ** 0.35 + 1e-9
+        favour /= np.sqrt(np.mean(favour**2))
+        net, curve = plain.train(seen * favour, rest / size, rows, streams[2], pulse)
+        net.layers[0][:, 1:] *= favour
+        net.layers[-1] = net.layers[-1] * size
+        return _beside(net, line), curve * size**2
+
+
+def _beside(net: Network, line: Network) -> Network:
+    """One ReLU net that gives `net + line`. Two more units a layer carry the line: z = relu(z) - relu(-z)."""
+    joined = Network([net.sizes[0], *(size + 2 for size in net.sizes[1:-1]), 1], "relu")
+    carried = line.layers[0][0]
+    for old, new in zip(net.layers, joined.layers, strict=True):
+        new[:] = 0
+        new[: old.shape[0], : old.shape[1]] = old
+        if len(new) > 1:
+            new[-2:] = carried, -carried
+            carried = np.r_[np.zeros(len(new) - 1), 1, -1]
+        else:
+            new[0] += carried
+    return joined
 
 
 def without_output(net: Network) -> Network:
@@ -62,7 +102,7 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
     """The kinds worth racing on a table of this shape. The first is linear, and is the summary's baseline."""
     bells = min(16, rows // 30, 192 // width, _MOST_CELLS // (rows * width) - 1)
     effort, more = (0.4, 5.0) if outputs > 1 else (1.0, 1.0)  # Labels tell less than numbers, and are memorised sooner.
-    linear = {"method": "lm", "epochs": 8, "prior": "single"} if width * outputs < 400 else adam(rows, 0.3, 0.3)
+    linear = _LINEAR if width * outputs < 400 else adam(rows, 0.3, 0.3)
     kinds = [
         Kind("linear", (), "linear", linear, most_rows=20_000),
         Kind("smooth", (64, 64), "silu", adam(rows, 0.08 * more, effort), white=True),
@@ -74,6 +114,10 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
         )
     elif bells >= 2:
         kinds.append(Kind("local", (64, 64, 64), "relu", adam(rows, 0.025), white=True, bells=bells))
+    if outputs == 1 and 60 <= rows <= 6000 and width <= 150:
+        kinds.append(
+            Kind("additive", (62, 62), "relu", adam(rows, 0.08, 0.9), bells=min(bells, 8), noise=0.2, staged=True)
+        )
     # The evidence takes rows for independent. Where they are not, a net on fewer of them is better restrained.
     sizes = {"small": rows} | ({"thinned": int(max(3 * effective, 60))} if rows > 6 * max(effective, 20) else {})
     for name, size in sizes.items():

@@ -6,6 +6,7 @@ import typer
 from kennfeld._cli.options import Json, TablePath
 from kennfeld._cli.output import note, progress_bar, show, show_json
 from kennfeld._cli.reading import Group, Inputs, Keep, Time, Where, with_reading
+from kennfeld._errors import InputError
 from kennfeld._files import check_writable, refuse_overwrite
 
 
@@ -19,6 +20,9 @@ def fit(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="MODEL", help="Default: FILE's name with .kf, here.")
     ] = None,
+    dynamic: Annotated[
+        bool, typer.Option("--dynamic", help="Learn how the plant answers over time, for simulate and plan.")
+    ] = False,
     inputs: Inputs = None,
     time: Time = None,
     group: Group = None,
@@ -45,11 +49,14 @@ def fit(
     out = out or Path(f"{file.stem}.kf")
     refuse_overwrite(out, file)
     check_writable(out)
-    roles = {"inputs": inputs, "time": time, "group": group, "where": where, "keep": keep or (), "classes": classes}
+    options: dict[str, Any] = {"inputs": inputs, "time": time, "group": group, "where": where, "keep": keep or ()}
+    if not dynamic:
+        options |= {"classes": classes, "familiarity": familiarity}
+    elif classes or familiarity != "combined":
+        raise InputError("--classes and --familiarity do not go with --dynamic.")
     with progress_bar() as progress:
-        model = kennfeld.fit(
-            file, target, **roles, familiarity=familiarity, seed=seed, n_jobs=n_jobs, progress=progress, **reading
-        )
+        learn = kennfeld.fit_dynamic if dynamic else kennfeld.fit
+        model = learn(file, target, **options, seed=seed, n_jobs=n_jobs, progress=progress, **reading)
     model.save(out)
     (show_json if json else show)(model.summary)
     note(f"\nSaved {out}. It contains rows of the history: share it as you would the table.")
