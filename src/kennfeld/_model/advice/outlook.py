@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 DOUBT = 1.5
 """The model's own uncertainty, in spreads of its members. They share most rows, so they agree more than they should."""
-LUCK = 0.5
-"""How many doubts of the prediction at an optimum are a lucky error."""
+LUCK = 0.1
+"""For each knob that moves: how many doubts of the prediction at an optimum are a lucky error."""
+_LUCK_RANGE = 0.3, 1.5
 WIDENING = 0.5
-UNSURE = 2.0
-SHIFT = 1.0
-WS = 0.5
+"""How much of the doubt, and of the leftover, is uncertain enough to widen the interval."""
+FRINGE = 2.0
+"""The leftover's uncertainty counts this many times, since the optimiser picks the lucky tail of each knob."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,16 @@ class Viewpoint:
     survey: Survey
     lean: Floats
     """For each target: 1 if the request likes it high, -1 if low, and 0 if neither or both."""
+    moving: int
+    """How many knobs the optimiser turns. Each is another chance to pick a lucky error."""
     reference: Floats
     """The points that gains are counted from: today's settings, or the usual ones."""
     today: Sight | None
     """The reference, if it is today's settings."""
+
+    @cached_property
+    def luck(self) -> float:
+        return float(np.clip(LUCK * self.moving, *_LUCK_RANGE))
 
     @cached_property
     def baselines(self) -> dict[int, Floats]:
@@ -105,10 +112,10 @@ class Outlook:
             usual = predictor.error.usual_spread * forecast.error**2
             picked = DOUBT * np.sqrt((forecast.spread**2 + usual) / 2 * self._away(target))
             doubt = np.maximum(DOUBT * (forecast.members - self.view.baseline(target)).std(0), 0.7 * picked)
-            picked, doubt = np.hypot(picked, UNSURE * unsure), np.hypot(doubt, UNSURE * unsure)
-            value = forecast.value + SHIFT * shift - self.view.lean[target] * LUCK * picked
+            picked, doubt = np.hypot(picked, FRINGE * unsure), np.hypot(doubt, FRINGE * unsure)
+            value = forecast.value + shift - self.view.lean[target] * self.view.luck * picked
             self._estimates[target] = Estimate(
-                value, np.sqrt(forecast.error**2 + (WIDENING * picked) ** 2 + (WS * shift) ** 2), doubt
+                value, np.sqrt(forecast.error**2 + WIDENING**2 * (picked**2 + shift**2)), doubt
             )
         return self._estimates[target]
 
@@ -144,7 +151,7 @@ class Outlook:
                 members = self.forecast(label).members
                 apart = DOUBT * np.einsum("cn,mnc->mn", values[:, 0], members - self.view.baseline(label)).std(0)
                 picked = np.minimum(apart, DOUBT * np.einsum("cn,mnc->mn", values[:, 0], members).std(0))
-                value = np.clip(value - lean * LUCK * picked, values.min((0, 1)), values.max((0, 1)))
+                value = np.clip(value - lean * self.view.luck * picked, values.min((0, 1)), values.max((0, 1)))
                 doubt = doubt + apart**2
             return Estimate(value, np.sqrt(np.maximum(variance, 0)), np.sqrt(doubt))
 

@@ -20,23 +20,21 @@ from kennfeld._model.advice.domain import (
 from kennfeld._model.advice.outlook import Estimate, Outlook, Viewpoint
 from kennfeld._model.advice.request import Goal, Request
 from kennfeld._model.advice.survey import Survey, survey_of
+from kennfeld._model.advice.territory import Territory
 from kennfeld._search.objective import root_squared_miss, worst_within
 from kennfeld._search.rules import margin
 from kennfeld._search.scored import Scored
 from kennfeld._search.solver import minimise
 from kennfeld._search.space import Space
-from kennfeld._search.vicinity import Vicinity
 from kennfeld._types import Floats
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
 
-COMFORT = 0.05
-"""Advice stays at least this familiar if the request allows. Nearer to the edge, the nets' errors go unnoticed."""
 CAUTION = 0.3
-RISK = 0.3
+"""What a goal pays for each unit of the model's own doubt, beyond the correction for luck."""
+RISK = 0.2
 """What a goal pays for each unit of expected error."""
-_FURTHEST = 1.5
 TERRITORY = slice(1, 3)
 """The columns of the scores that keep a point familiar, and near a real row."""
 
@@ -59,14 +57,11 @@ class Problem:
     usual: Floats
     starts: Floats
     space: Space
-    vicinity: Vicinity
+    territory: Territory
     chances: Chances
     goals: tuple[Goal, ...]
     yardsticks: dict[Expression, tuple[float, float]]
     """Each goal's centre and spread in the history."""
-    novelty: float
-    """The most that is allowed."""
-    reach: float
     knows_current: bool
     pledges: tuple[Pledge, ...] = ()
 
@@ -79,38 +74,38 @@ class Problem:
         yardsticks = {goal.expression: _yardstick(values) for goal, values in measured.items()}
         costs = np.zeros(len(survey.history.points)) + measured_costs(survey, request.goals, yardsticks)
         usual, starts = starts_from_history(survey, request, costs, np.random.default_rng(request.seed))
-        novelties = trust.novelty(embed(request, np.vstack([starts[:1], usual])))
-        knows_current = request.has_current and bool(trust.familiarity.known(novelties[:1])[0])
-        reference = embed(request, starts[:1] if knows_current else usual[:16])
-        view = Viewpoint(
+        today = trust.features.look(request.point[None])
+        knows_current = request.has_current and bool(trust.familiarity.known(trust.familiarity(today))[0])
+        reference = today.points if knows_current else embed(request, usual[:16])
+        moving = min(len(request.knobs), request.max_changes or len(request.knobs))
+        view = Viewpoint(model, survey, _leanings(survey, request), moving, reference, today if knows_current else None)
+        space = space_of(survey, request, [*habits_in_play(survey, request), *request.rules], usual)
+        ordinary = view(embed(request, usual))
+        territory = Territory.around(trust.familiarity, survey, ordinary.sight, situation_distances(survey, request))
+        chances = Chances.of(request.limits, request.confidence, ordinary)
+        return cls(
             model,
             survey,
-            _leanings(survey, request),
-            reference,
-            trust.features.look(reference) if knows_current else None,
+            request,
+            view,
+            usual,
+            starts,
+            space,
+            territory,
+            chances,
+            request.goals,
+            yardsticks,
+            knows_current,
         )
-        space = space_of(survey, request, [*habits_in_play(survey, request), *request.rules], usual)
-        chances = Chances.of(request.limits, request.confidence, view(embed(request, usual[:16])))
-        # In a rare situation even the usual settings are strange, and only known territory bounds the advice.
-        novelty = min(max(trust.familiarity.limit(COMFORT), np.quantile(novelties[1:], 0.25)), _edge(model))
-        distances = situation_distances(survey, request)
-        vicinity = Vicinity(survey.scores[distances <= max(_FURTHEST * survey.reach, distances.min())])
-        parts = request.goals, yardsticks, float(novelty), survey.reach, knows_current
-        return cls(model, survey, request, view, usual, starts, space, vicinity, chances, *parts)
 
     def widened(self) -> "Problem":
         """The same with all known territory open, for a request that cannot be met in comfort."""
-        return replace(self, novelty=_edge(self.model), reach=_FURTHEST * self.survey.reach)
+        return replace(self, territory=self.territory.widened(self.survey))
 
     @cached_property
     def sureness(self) -> float:
         """How many doubts a gain must exceed to hold with the confidence asked for."""
         return max(NormalDist().inv_cdf(self.request.confidence), 0.0)
-
-    @cached_property
-    def novelty_unit(self) -> float:
-        familiarity = self.model.trust.familiarity
-        return max(float(familiarity.limit(COMFORT) - familiarity.limit(0.5)), 1e-6)
 
     def look(self, settings: Floats) -> Outlook:
         return self.view(embed(self.request, settings))
@@ -118,12 +113,8 @@ class Problem:
     def assess(self, settings: Floats) -> Floats:
         """The cost, the two slacks of territory, then those of the limits and the pledges."""
         outlook = self.look(settings)
-        sight = outlook.sight
-        familiar = (self.novelty - self.model.trust.familiarity(sight)) / self.novelty_unit
-        near = self.reach - self.vicinity.distance(sight.scores)
         promises = self.promises(settings) if self.request.tolerance.any() else self._promises(outlook)
-        # Far out, novelty explodes; a slack that grows like its logarithm still points the way back.
-        return np.column_stack([promises[:, 0], np.arcsinh(familiar), near, promises[:, 1:]])
+        return np.column_stack([promises[:, 0], self.territory.slacks(outlook.sight), promises[:, 1:]])
 
     def promises(self, settings: Floats) -> Floats:
         """The cost and the slacks that depend on outcomes, at their worst within the dosing tolerance."""
@@ -198,10 +189,6 @@ def measured_costs(
         cost = -goal.sense * values if goal.sense else np.abs(values - goal.wanted)
         costs += goal.weight * cost / yardsticks[goal.expression][1]
     return costs
-
-
-def _edge(model: "Model") -> float:
-    return float(model.trust.familiarity.limit(0.0105))
 
 
 def _yardstick(values: Floats) -> tuple[float, float]:

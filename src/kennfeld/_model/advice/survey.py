@@ -20,7 +20,6 @@ from kennfeld._types import Bools, Floats
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
 
-MORE = 1.0
 _NEAR_PER_INPUT = 0.35
 """However dense the history, a point this many standard deviations from a row in each input is near it."""
 _surveys: "WeakKeyDictionary[Model, Survey]" = WeakKeyDictionary()
@@ -33,6 +32,8 @@ class Survey:
     ties: list[Tie]
     scores: Floats
     """The rows as distances are measured."""
+    own_scores: Floats
+    """For each net that judges familiarity: the 95th percentile on its own rows, where that on new rows is 1."""
     reach: float
     """A point is near a real row if it is no further from it than most real rows are from theirs."""
     correlation: Floats
@@ -93,7 +94,7 @@ def _surveyed(model: "Model") -> Survey:
     distances, _ = model.neighbours.nearest(history.points[evenly(len(history.points), 300)], 8)
     apart = np.where(distances > 1e-3, distances, distances[:, -1:]).min(1)  # A replicate is no neighbour.
     varying = sum(knob.low < knob.high for knob in knobs)
-    reach = max(MORE * float(np.quantile(apart, 0.95)), _NEAR_PER_INPUT * np.sqrt(varying))
+    reach = max(1.1 * float(np.quantile(apart, 0.95)), _NEAR_PER_INPUT * np.sqrt(varying))
     misses, skilled = np.zeros(history.outcomes.shape), []
     for t, predictor in enumerate(model.trust.predictors):
         skilled.append(predictor.credible)
@@ -103,7 +104,10 @@ def _surveyed(model: "Model") -> Survey:
     correlation = moments / np.sqrt(np.outer(np.diag(moments), np.diag(moments)))
     ties, sight = learn_ties(history.points, knobs, numeric), model.trust.features.look(history.points)
     leftovers = [None if column.levels else _leftover(model, t, sight) for t, column in enumerate(model.schema.targets)]
-    return Survey(history, knobs, ties, sight.scores, reach, correlation, np.array(skilled), leftovers)
+    familiarity = model.trust.familiarity
+    views = familiarity.by_view(model.trust.features.look(history.points[evenly(len(history.points), 1500)]))
+    own_scores = np.quantile(views[: 1 + bool(familiarity.views.denoisers)], 0.95, axis=1)
+    return Survey(history, knobs, ties, sight.scores, own_scores, reach, correlation, np.array(skilled), leftovers)
 
 
 def _leftover(model: "Model", target: int, sight: Sight) -> Leftover | None:

@@ -25,7 +25,7 @@ def past_the_edge(problem: Problem, settings: Floats) -> tuple[Trial, ...]:
     request, rng = problem.request, np.random.default_rng(problem.request.seed)
     rules = [*habits_in_play(problem.survey, request), *request.rules]
     space = _around(space_of(problem.survey, request, rules, problem.usual, _BEYOND), settings)
-    bolder = replace(problem, space=space, novelty=problem.novelty + problem.novelty_unit, reach=problem.reach + _STEP)
+    bolder = replace(problem, space=space, territory=problem.territory.beyond(_STEP))
     path = descend(bolder.assess, space, bolder.scored(settings[None]), 0.5 * np.eye(len(settings))[None], 2)
     aim = path.points[path.merit(2.0).argmin()] - settings
     scatter = rng.choice(problem.usual, _CANDIDATES) - rng.choice(problem.usual, _CANDIDATES)
@@ -36,7 +36,7 @@ def past_the_edge(problem: Problem, settings: Floats) -> tuple[Trial, ...]:
     scores = problem.assess(candidates)
     outside = (candidates < problem.space.low) | (candidates > problem.space.high)
     past = (scores[:, TERRITORY].min(1) < 0) | outside.any(1)
-    safe = (scores[:, TERRITORY] >= [-np.arcsinh(1.0), -_STEP]).all(1) & (space.violation(candidates) == 0)
+    safe = (scores[:, TERRITORY] >= -_STEP).all(1) & (space.violation(candidates) == 0)
     outlook = problem.look(candidates)
     hope = sum(outlook.estimate(goal.expression).doubt / problem.unit(goal) for goal in problem.goals)
     worth = hope - scores[:, 0] - np.maximum(-scores[:, TERRITORY.stop :], 0).sum(1)

@@ -8,12 +8,13 @@ import numpy as np
 from kennfeld._model.advice.check import breaches
 from kennfeld._model.advice.choosing import choose, settings_of
 from kennfeld._model.advice.domain import embed
-from kennfeld._model.advice.printing import listed, percent
+from kennfeld._model.advice.printing import listed
 from kennfeld._model.advice.problem import TERRITORY, Problem
 from kennfeld._model.advice.promise import gain_of, is_credible
 from kennfeld._model.advice.refusal import Refusal, diagnose, missed_goal, unanswerable
 from kennfeld._model.advice.request import Request
 from kennfeld._model.advice.result import Verdict
+from kennfeld._model.advice.territory import COMFORT
 from kennfeld._text import number
 from kennfeld._types import Floats
 
@@ -128,8 +129,8 @@ def _thin_evidence(problem: Problem, settings: Floats) -> list[str]:
     if (count := rows_nearby(problem, settings)) < ROWS_FOR_GO:
         caveats.append(f"{'only ' * bool(count)}{rows_in_words(count)} {'lie' if count > 1 else 'lies'} nearby")
     share = problem.model.trust.familiarity.share(problem.model.trust.novelty(embed(request, settings[None])))[0]
-    if problem.scored(settings[None]).scores[0, TERRITORY.start] < 0 or share < 0.02:
-        caveats.append(f"the settings are stranger than {percent(1 - share)} of the history")
+    if problem.scored(settings[None]).scores[0, TERRITORY.start] < 0 or share < 0.95 * COMFORT:
+        caveats.append("the settings lie at the very edge of the data")
     if not request.has_current and not request.limits and not request.rules:
         extremes = tuple(goal for goal in request.goals if goal.sense)
         if len(request.goals) == len(extremes) == 1 and not is_credible(problem, extremes, settings):
