@@ -45,8 +45,8 @@ def recommend(
     \b
     kennfeld recommend concrete.kf --minimize cement --fix age_days=28 --require "strength_mpa >= 45"
     """
-    import kennfeld
     from kennfeld._files import refuse_overwrite
+    from kennfeld._model.loading import load_static
 
     if situations and tradeoff:
         raise InputError("Give --situations or --tradeoff, not both.")
@@ -56,7 +56,7 @@ def recommend(
         raise InputError("--report writes one answer or a trade-off, to a file of its own.")
     for result in filter(None, [out, report]):
         refuse_overwrite(result, model, *filter(None, [situations]), *(current or ()))
-    loaded = kennfeld.load(model)
+    loaded = load_static(model)
     labelled = {column.name for column in loaded.schema.inputs + loaded.schema.targets if column.levels}
     arguments = {
         "maximize": maximize,
