@@ -37,7 +37,8 @@ def run_demo(folder: Path, progress: Progress) -> Contest:
         csv.writer(file).writerows([dryer.TODAY, dryer.TODAY.values()])
     model.save(folder / MODEL)
     write_advice(contest.advice, folder / ADVICE, model)
-    values = report_values(model) | {"title": "A simulated spray dryer", "contest": contest, "tradeoff": tradeoff}
+    values = report_values(model)
+    values.update(title="A simulated spray dryer", contest=contest, tradeoff=tradeoff)
     values["sections"][0]["maps"][0] = contest_map(model, contest)
     write_page(folder / REPORT, "_demo/report.html", **values)
     return contest

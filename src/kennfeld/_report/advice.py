@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from kennfeld._model.advice.printing import setting
+from kennfeld._model.advice.printing import percent, setting
 from kennfeld._model.advice.result import Advice, Outcome
 from kennfeld._report.figures.map import map_figure
 from kennfeld._report.figures.plane import Plane
@@ -52,7 +52,9 @@ def tradeoff_body(model: "Model", table: pl.DataFrame, arguments: Mapping[str, A
     hidden |= {name for name in model.inputs if table[name].n_unique() == 1 < table.height}
     hidden |= {name for name in table.columns if name.endswith("_gain") and name not in model.inputs + model.targets}
     names = [name for name in table.columns[:-1] if name not in hidden]
-    rows = [[setting(row[n]) if n in model.inputs else _measured(row[n]) for n in names] for row in table.to_dicts()]
+    formats: dict[str, Any] = {"chance": percent, "familiarity": percent} | dict.fromkeys(model.targets, _measured)
+    formats |= dict.fromkeys(model.inputs, setting)
+    rows = [[formats.get(name, _measured)(row[name]) for name in names] for row in table.to_dicts()]
     return render("tradeoff.html", figure=tradeoff_figure(model, table, arguments), names=names, rows=rows)
 
 
@@ -60,7 +62,7 @@ def advice_body(advice: Advice, figure: Figure | None = None) -> str:
     grade, headline = _VERDICTS[advice.verdict]
     shown = advice if advice.settings is not None else advice.closest
     settings, outcomes = (shown.settings or {}, shown.outcomes) if shown else ({}, {})
-    runs = [("nearest", near) for near in advice.nearest[:_NEAREST]] if settings else []
+    runs: list[tuple[str, Any]] = [("nearest", near) for near in advice.nearest[:_NEAREST]] if settings else []
     runs += [("best past", advice.best_past)] if advice.best_past else []
     cells = [run.inputs | run.outcomes for _, run in runs]
     rows = [

@@ -10,11 +10,10 @@ from kennfeld._report.figures.diagnostics import DIAGNOSTICS
 from kennfeld._report.figures.effects import effect_figures
 from kennfeld._report.figures.map import LAYERS, map_figure
 from kennfeld._report.figures.plane import choose_plane
-from kennfeld._report.figures.subject import Subject, in_words, typical_point
+from kennfeld._report.figures.subject import Subject, in_words
 from kennfeld._report.pages import render, write_page
 from kennfeld._table.phrases import clip
 from kennfeld._text import number
-from kennfeld._types import Floats
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
@@ -76,25 +75,25 @@ def write_report(model: "Model", path: str | os.PathLike[str]) -> None:
 
 
 def report_values(model: "Model") -> dict[str, Any]:
-    point = typical_point(model)
     return {
         "title": f"A model of {clip(', '.join(model.targets), 80)}",
         "summary": model.summary,
         "judgement": judge(model),
-        "typical": in_words(model, point),
-        "sections": [_section(Subject.of(model, name), point) for name in model.targets],
+        "sections": [_section(Subject.of(model, name)) for name in model.targets],
         "inputs": _inputs(model),
     }
 
 
-def _section(subject: Subject, point: Floats) -> dict[str, Any]:
+def _section(subject: Subject) -> dict[str, Any]:
     """Without skill, a map and effects would only picture noise."""
     target, ranked = subject.model.summary.targets[subject.column.name], subject.ranked_inputs()
+    point = subject.point()
     plane = choose_plane(subject, point) if target.has_skill and len(ranked) > 1 else None
     shown = ranked[:_MOST_EFFECTS] if target.has_skill else []
     shares = [target.importance[subject.model.inputs[index]] for index in shown]
     return {
         "target": target,
+        "typical": in_words(subject.model, point),
         "maps": [map_figure(plane, layer) for layer in LAYERS] if plane else [],
         "effects": list(zip(effect_figures(subject, point, shown), shares, strict=True)) if shown else [],
         "left_out": len(ranked) - len(shown),

@@ -8,7 +8,7 @@ from kennfeld._report.figures.diagnostics import DIAGNOSTICS
 from kennfeld._report.figures.effects import effect_figures
 from kennfeld._report.figures.map import map_figure
 from kennfeld._report.figures.plane import choose_plane
-from kennfeld._report.figures.subject import Subject, input_index, point_at
+from kennfeld._report.figures.subject import Subject, input_index
 from kennfeld._report.figures.theme import Figure
 from kennfeld._report.figures.tradeoff import tradeoff_figure
 
@@ -53,7 +53,7 @@ def plot(
         drawn = draw_map(subject, x, y, at, show, follow)
     elif kind == "effect":
         index = subject.ranked_inputs()[0] if x is None else input_index(model, x)
-        (drawn,) = effect_figures(subject, point_at(model, at), [index])
+        (drawn,) = effect_figures(subject, subject.point(at), [index])
     elif kind == "tradeoff":
         drawn = tradeoff_figure(model, model.tradeoff(**request), request)
     else:
@@ -70,7 +70,7 @@ def draw_map(
     follow: bool | None = None,
 ) -> Figure:
     """A map by the user's names. If `at` gives a value for both of its inputs, that spot is marked."""
-    model, point = subject.model, point_at(subject.model, at)
+    model, point = subject.model, subject.point(at)
     across, up = (None if name is None else input_index(model, name) for name in (x, y))
     plane = choose_plane(subject, point, across, up, bool(follow) if at else follow, (point,))
     marked = {input_index(model, name) for name in at or ()} >= set(plane.axes)

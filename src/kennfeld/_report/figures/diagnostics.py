@@ -146,7 +146,7 @@ def _misses(subject: Subject, rows: Ints) -> Floats:
 
 
 def _parts(order: Ints, most: int) -> list[Ints]:
-    return np.array_split(order, int(np.clip(len(order) // 25, min(2, len(order)), most)))
+    return np.array_split(order, int(np.clip(len(order) // 40, min(2, len(order)), most)))
 
 
 def _means(values: Floats | Ints, parts: list[Ints]) -> Floats:

@@ -25,11 +25,17 @@ def effect_figures(subject: Subject, point: Floats, inputs: Sequence[int]) -> li
     for index, sweep in zip(inputs, sweeps, strict=True):
         column = subject.model.schema.inputs[index]
         about = f"The effect of {column.name} on {subject.name}. Held: {in_words(subject.model, point, (index,))}."
-        traces = (_levels if column.levels else _numbers)(*sweep)
-        room = {"range": [-0.5, len(column.levels) - 0.5]} if column.levels else {}
-        x = axis_of(column, showgrid=False, **room)
-        figures.append(figure(traces, x, scale, about.removesuffix(" Held: ."), height=240))
+        about, count = about.removesuffix(" Held: ."), len(column.levels)
+        if count:  # Levels run down the side, where their names have room.
+            y, traces = axis_of(column, range=[count - 0.5, -0.5]), list(map(_turned, _levels(*sweep)))
+            figures.append(figure(traces, scale, y, about, height=max(240, 80 + 16 * min(count, 25))))
+        else:
+            figures.append(figure(_numbers(*sweep), axis_of(column, showgrid=False), scale, about, height=240))
     return figures
+
+
+def _turned(trace: dict[str, Any]) -> dict[str, Any]:
+    return {{"x": "y", "y": "x", "error_y": "error_x"}.get(key, key): value for key, value in trace.items()}
 
 
 def _sweep(subject: Subject, point: Floats, index: int) -> tuple[Floats, Curve, Bools]:

@@ -87,8 +87,8 @@ def _range(ticks: Floats, categorical: bool) -> list[float]:
 def _levels(values: Floats) -> Floats:
     """About a dozen round values that span these.
 
-    >>> _levels(np.array([3.0, 47.0]))
-    array([ 5., 10., 15., 20., 25., 30., 35., 40., 45.])
+    >>> _levels(np.array([3.0, 52.0]))
+    array([ 5., 10., 15., 20., 25., 30., 35., 40., 45., 50.])
     """
     low, high = float(values.min()), float(values.max())
     least = max(high - low, 1e-12 * abs(high), 1e-200) / 18
@@ -154,13 +154,20 @@ def _rows(plane: Plane) -> list[dict[str, Any]]:
     scatter = np.random.default_rng(0).uniform(-0.32, 0.32, pairs.shape)
     pairs = pairs + scatter * [bool(column.levels) for column in plane.columns]
     names = ("real rows", "") if close.all() else ("real rows like these settings", "other real rows")
-    near = dots(*pairs[close].T, names[0], size=4.5, color="#fff", line={"color": "rgba(23,33,46,0.8)", "width": 0.7})
-    far = dots(*pairs[~close].T, names[1], size=3, color="rgba(23,33,46,0.33)")
+    near = dots(
+        pairs[close, 0],
+        pairs[close, 1],
+        names[0],
+        size=4.5,
+        color="#fff",
+        line={"color": "rgba(23,33,46,0.8)", "width": 0.7},
+    )
+    far = dots(pairs[~close, 0], pairs[~close, 1], names[1], size=3, color="rgba(23,33,46,0.33)")
     return [trace | {"hoverinfo": "skip"} for trace in (far, near)]
 
 
 def _mark(label: str, spot: Floats) -> dict[str, Any]:
-    style = _MARKS.get(label, _OTHER_MARK) | {"line": {"color": INK, "width": 1.6}}
+    style: dict[str, Any] = _MARKS.get(label, _OTHER_MARK) | {"line": {"color": INK, "width": 1.6}}
     return dots(spot[:1], spot[1:], **style) | {"hoverinfo": "skip"}
 
 

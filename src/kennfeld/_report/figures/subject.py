@@ -49,7 +49,8 @@ class Subject:
             return cls(model, index)
         if label is None:
             measured = model.history.outcomes[:, index]
-            return cls(model, index, int(np.bincount(measured[measured >= 0].astype(int)).argmin()))
+            levels, counts = np.unique(measured[measured >= 0], return_counts=True)
+            return cls(model, index, int(levels[counts.argmin()]))
         if not (level := column.encode(label)) >= 0:
             raise InputError(f"{column.name} has no label {label!r}. {suggestion(str(label), column.levels)}")
         return cls(model, index, int(level))
@@ -81,6 +82,13 @@ class Subject:
         chances, members = 100 * forecast.probabilities, 100 * forecast.members[:, :, self.level]
         return Curve(chances[:, self.level], 100 - chances.max(1), members.min(0), members.max(0))
 
+    def point(self, settings: Mapping[str, Any] | None = None) -> Floats:
+        """Where to look from. Without settings, a label is seen from among its own rows: elsewhere it has no chance."""
+        if settings or not self.column.levels:
+            return point_at(self.model, settings)
+        history = self.model.history
+        return typical_point(self.model, history.points[history.outcomes[:, self.index] == self.level][:_SAMPLE])
+
     def ranked_inputs(self) -> list[int]:
         """The inputs that vary, those that matter most first."""
         varying = set(self.model.trust.features.source.tolist())
@@ -110,9 +118,9 @@ def extent(model: "Model", index: int) -> tuple[float, float]:
     return float(seen.min()), float(seen.max())
 
 
-def typical_point(model: "Model") -> Floats:
-    """The median of each input. If the history has nothing like that, a familiar real row close to it."""
-    rows, trust = sample(model), model.trust
+def typical_point(model: "Model", rows: Floats) -> Floats:
+    """The median of each input in these rows. If the history has nothing like that, a familiar real row close to it."""
+    trust = model.trust
     middle = np.full(rows.shape[1], np.nan)
     for j, column in enumerate(model.schema.inputs):
         if len(seen := np.sort(rows[np.isfinite(rows[:, j]), j])):
@@ -125,7 +133,7 @@ def typical_point(model: "Model") -> Floats:
 def point_at(model: "Model", settings: Mapping[str, Any] | None) -> Floats:
     """The given settings, and typical values for the inputs that they leave out."""
     given = {input_index(model, name): value for name, value in (settings or {}).items()}
-    point = np.empty(len(given)) if len(given) == len(model.inputs) else typical_point(model)
+    point = np.empty(len(given)) if len(given) == len(model.inputs) else typical_point(model, sample(model))
     for j, value in given.items():
         point[j] = model.schema.inputs[j].encode(value)
     return point

@@ -54,7 +54,7 @@ def numbers(values: ArrayLike) -> list[Any]:
     return (values if finite.all() else np.where(finite, values.astype(object), np.array(None))).tolist()
 
 
-def digits(span: float) -> str:
+def digits(span: Any) -> str:
     """A format for hover labels that shows a few hundredths of `span`."""
     decimals = 2 - math.floor(math.log10(span)) if span > 0 else 2
     return f".{max(decimals, 0)}f" if decimals < 9 else ".4g"
@@ -81,8 +81,13 @@ def axis_of(column: Column, **more: Any) -> dict[str, Any]:
     """Levels sit at their indices, so that one called "01" or "2024-05" is not taken for a number or a date."""
     if column.levels:
         shown = range(0, len(column.levels), math.ceil(len(column.levels) / 25))
-        more = {"tickvals": list(shown), "ticktext": [text(clip(column.levels[i], 18)) for i in shown]} | more
+        more = {"tickvals": list(shown), "ticktext": [text(_shortened(column.levels[i])) for i in shown]} | more
     return axis(title(column), **more)
+
+
+def _shortened(level: str) -> str:
+    """Long levels often differ only at one end."""
+    return level if len(level) <= 18 else f"{level[:9]}…{level[-8:]}"
 
 
 def line(x: ArrayLike, y: ArrayLike, name: str = "", **style: Any) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 // Draws the figures that Python built. It fits them to their frames and computes nothing.
 
-const PLOT_CONFIG = { displayModeBar: false, responsive: true, showTips: false };
+const PLOT_CONFIG = { displayModeBar: false, showTips: false };
 
 document.body.insertAdjacentHTML(
   "beforeend",
@@ -16,7 +16,7 @@ function fitted({ data, layout }, frame) {
   const narrow = frame.clientWidth < 520;
   const bar = data.find((trace) => trace.colorbar)?.colorbar;
   const small = frame.parentElement.classList.contains("small");
-  layout = { ...layout, height: undefined, autosize: true };
+  layout = { ...layout, width: frame.clientWidth, height: frame.clientHeight };
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // A finger must still scroll the page.
   if (bar && small) layout.showlegend = false;
   if (bar && (small || narrow)) {
@@ -32,16 +32,29 @@ function fitted({ data, layout }, frame) {
   return { data, layout };
 }
 
+const drawn = new WeakMap();
+const resized = new ResizeObserver((changes) => {
+  for (const { target } of changes) {
+    const { figure, width } = drawn.get(target);
+    if (!target.isConnected) resized.unobserve(target);
+    else if (![0, width].includes(target.clientWidth) && !matchMedia("print").matches) drawFigure(target, figure);
+  }
+});
+
 async function drawFigure(frame, figure) {
   const { data, layout } = fitted(figure, frame);
   frame.setAttribute("role", "img");
   frame.setAttribute("aria-label", layout.meta.about);
+  if (!drawn.has(frame)) resized.observe(frame);
+  drawn.set(frame, { figure, width: frame.clientWidth });
   await Plotly.react(frame, data, layout, PLOT_CONFIG);
 }
 
+/** A hidden frame has no size yet, so it waits for the next call. */
 function drawFigures(root) {
-  for (const frame of root.querySelectorAll(".plot:has(+ script)")) {
-    drawFigure(frame, JSON.parse(frame.nextElementSibling.textContent));
+  for (const script of root.querySelectorAll(".plot + script")) {
+    const frame = script.previousElementSibling;
+    if (frame.clientWidth) drawFigure(frame, JSON.parse(script.textContent));
   }
 }
 

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kennfeld._cli.options import Confidence, Json, ModelPath
+from kennfeld._cli.output import note, show, show_json
+from kennfeld._files import refuse_overwrite
+
+
+def export(
+    model: ModelPath,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Default: MODEL's name with .onnx, here.")
+    ] = None,
+    confidence: Confidence = 0.9,
+    json: Json = False,
+) -> None:
+    """Write a model as one ONNX graph, with its intervals and its warning. It checks itself first.
+
+    Example: kennfeld export concrete.kf -o concrete.onnx
+    """
+    import kennfeld
+    from kennfeld._export import export
+
+    out = out or Path(f"{model.stem}.onnx")
+    refuse_overwrite(out, model)
+    (show_json if json else show)(export(kennfeld.load(model), out, confidence))
+    note(f"\nWrote {out}. It holds no rows of the history.")
