@@ -31,13 +31,14 @@ def predict(
 
     Example: kennfeld predict concrete.kf mixes.csv -o predicted.xlsx
     """
-    import kennfeld
+
     from kennfeld._cli.scoring import Scoring
     from kennfeld._files import refuse_overwrite
+    from kennfeld._model.loading import load_static
 
     if out:
         refuse_overwrite(out, file, model)
-    scoring = Scoring(kennfeld.load(model), confidence, json)
+    scoring = Scoring(load_static(model), confidence, json)
     parts = scoring.run(file, reading)
     if out:
         kennfeld.write_table(parts, out)
