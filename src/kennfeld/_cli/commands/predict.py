@@ -31,17 +31,17 @@ def predict(
 
     Example: kennfeld predict concrete.kf mixes.csv -o predicted.xlsx
     """
-
     from kennfeld._cli.scoring import Scoring
     from kennfeld._files import refuse_overwrite
     from kennfeld._model.loading import load_static
+    from kennfeld._table import write_table
 
     if out:
         refuse_overwrite(out, file, model)
     scoring = Scoring(load_static(model), confidence, json)
     parts = scoring.run(file, reading)
     if out:
-        kennfeld.write_table(parts, out)
+        write_table(parts, out)
     for _ in parts:
         pass
     if not (out or json):
