@@ -64,7 +64,7 @@ class Model:
         """Write the model to one file. The file contains rows of the history: share it as you would the table."""
         storage.save(self, path)
 
-    # These three reach up to layers that build on the model, so they load only when called.
+    # These reach up to layers that build on the model, so they load only when called.
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file that opens without a network, and starts with whether the model can be trusted."""
@@ -77,6 +77,12 @@ class Model:
         from kennfeld._report import plot
 
         return plot(self, kind, *axes, **options)
+
+    def export(self, path: str | os.PathLike[str], confidence: float = 0.9) -> None:
+        """Write one ONNX graph that gives what `predict` gives, and check it in onnxruntime. It holds no history."""
+        from kennfeld._export import export
+
+        export(self, path, confidence)
 
     def _repr_html_(self) -> str:
         from kennfeld._report import model_html

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from kennfeld._errors import InputError, check_confidence
+from kennfeld._model.cluster import is_dask, predict_lazily
 from kennfeld._table import Column, Schema, like
 from kennfeld._trust import ClassForecast, Forecast
 from kennfeld._trust.shape import rows_needed
@@ -23,7 +24,10 @@ def predict(model: "Model", rows: Any, confidence: float = 0.9) -> Any:
 
     For classes: the likeliest label, the chance that it is wrong, a set of labels that holds the truth with
     this `confidence`, and each label's probability. If some row has a gap or a new level, `problem` says which.
+    A pandas or Dask frame gives one of its own kind back, and everything else a polars frame.
     """
+    if is_dask(rows):
+        return predict_lazily(model, rows, confidence)
     encoded = model.schema.encode(rows)
     columns = predict_points(model, encoded.points, confidence)
     if encoded.problems:

@@ -9,6 +9,7 @@ from kennfeld._trust.sampling import evenly
 from kennfeld._types import Bools, Floats, Ints
 
 WHITE_REACH = 8.0
+PAPER_MARGIN = 0.25
 
 
 def with_white(inputs: Floats, white: Floats) -> Floats:
@@ -29,7 +30,7 @@ def _box(rows: Floats, count: int, margin: float, rng: np.random.Generator) -> F
 def train_paper_density(rows: Floats, seed: np.random.SeedSequence, pulse: Pulse) -> Network:
     """Protzel's recipe: 1 on real rows, 0 on ten times as many from a box well past them, by squared error."""
     drawing, training = seed.spawn(2)
-    seen = np.vstack([rows, _box(rows, 10 * len(rows), 0.25, np.random.default_rng(drawing))])
+    seen = np.vstack([rows, _box(rows, 10 * len(rows), PAPER_MARGIN, np.random.default_rng(drawing))])
     net = Network([rows.shape[1], 64, 64, 1], "tanh", "sigmoid", seed=training)
     wanted = (np.arange(len(seen)) < len(rows)).astype(np.float32)[:, None]
     net.train(seen, wanted, loss="squared", progress=pulse, **_schedule(10 * len(rows), 3000))

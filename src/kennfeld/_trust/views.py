@@ -7,7 +7,7 @@ import numpy as np
 
 from kennfeld._net import Network, Stack
 from kennfeld._trust.crew import Crew
-from kennfeld._trust.density import train_denoiser, train_density, train_paper_density, with_white
+from kennfeld._trust.density import PAPER_MARGIN, train_denoiser, train_density, train_paper_density, with_white
 from kennfeld._trust.features import Features, Sight
 from kennfeld._trust.mixture import Mixtures, fit_mixtures, whitener
 from kennfeld._trust.sampling import evenly
@@ -80,7 +80,7 @@ class Views:
         """
         present = [view is not None for view in (self.density, self.denoisers, self.mixtures, self.tails, self.loners)]
         least_unit, least_high = np.array([[1.0, 0.25, 0.7, 1.5, 1.0], [-np.inf, 0, 0, 2.5, 2.5]])[:, present]
-        unit = np.maximum(high - usual, least_unit)
+        unit = np.maximum(high - np.maximum(usual, least_high - 10), least_unit)
         usual = np.maximum(usual, least_high - unit)
         return usual, unit * np.array([1, 1, 1, 1 + 4 * wander, 1])[present]
 
@@ -98,7 +98,10 @@ def train_views(
     samples, streams = [inputs[rows] for rows, _ in parts], iter(seed.spawn(2 * len(parts) + 1))
     if paper:
         nets = crew.run(stage, [partial(train_paper_density, rows, next(streams)) for rows in samples])
-        return Views(Density(tuple(nets), None))
+        # Beyond its box of zeros the net was never told anything.
+        low, high = sight.scores.min(0), sight.scores.max(0)
+        box = np.array([low - PAPER_MARGIN * (high - low), high + PAPER_MARGIN * (high - low)])[:, None, None]
+        return Views(Density(tuple(nets), None), tails=Tails(box, np.full(box.shape, 0.01)))
     first, unseen = parts[0]
     white = whitener(inputs[first].astype(float), inputs[unseen].astype(float))
     mixing = next(streams)

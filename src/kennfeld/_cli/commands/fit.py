@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,6 +38,9 @@ def fit(
     ] = "combined",
     seed: Annotated[int, typer.Option(help="One seed gives one model.")] = 0,
     n_jobs: Annotated[int, typer.Option(help="How many cores to use. -1 is all.")] = -1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster, such as tcp://host:8786.")
+    ] = None,
     json: Json = False,
     reading: dict[str, Any],
 ) -> None:
@@ -45,6 +49,7 @@ def fit(
     Example: kennfeld fit concrete.csv --target strength_mpa -o concrete.kf
     """
     import kennfeld
+    from kennfeld._model.cluster import on_cluster
 
     out = out or Path(f"{file.stem}.kf")
     refuse_overwrite(out, file)
@@ -54,7 +59,7 @@ def fit(
         options |= {"classes": classes, "familiarity": familiarity}
     elif classes or familiarity != "combined":
         raise InputError("--classes and --familiarity do not go with --dynamic.")
-    with progress_bar() as progress:
+    with on_cluster(scheduler) if scheduler else nullcontext(), progress_bar() as progress:
         learn = kennfeld.fit_dynamic if dynamic else kennfeld.fit
         model = learn(file, target, **options, seed=seed, n_jobs=n_jobs, progress=progress, **reading)
     model.save(out)
