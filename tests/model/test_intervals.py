@@ -1,6 +1,7 @@
 """Intervals hold what they claim, and no more than that."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 import kennfeld as kf
@@ -81,3 +82,25 @@ def test_a_level_that_the_rows_have_not_earned_says_how_many_are_needed(fit):
 def test_too_few_rows_are_refused_with_the_number_needed(fit, rows):
     with pytest.raises(kf.InputError, match="at least 10"):
         fit(np.sin(np.arange(rows)), np.cos(np.arange(rows)))
+
+
+def test_a_count_is_never_predicted_below_zero(fit):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-3, 2, 1200)
+    counts = rng.poisson(np.exp(x))
+    fitted = fit(x[:200], counts[:200])
+    assert fitted.ask(np.linspace(-9, 2, 200)).select("y", "y_low").to_numpy().min() == 0
+    assert fitted.ask([-2.5])["y_low"][0] == 0
+    assert fitted.inside(x[200:], counts[200:]).mean() > 0.87
+
+
+def test_levels_with_one_row_do_not_narrow_the_intervals_of_the_others():
+    coverage = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        grade, x = rng.integers(0, 40, 1200), rng.uniform(size=1200)
+        y = rng.normal(size=40)[grade] + x + 0.1 * rng.normal(size=1200)
+        table = pl.DataFrame({"grade": [f"G{i}" for i in grade], "x": x, "y": y})
+        answer = kf.fit(table[:200], "y", n_jobs=1).predict(table[200:])
+        coverage.append(table[200:]["y"].is_between(answer["y_low"], answer["y_high"]).mean())
+    assert 0.86 < np.mean(coverage) < 0.97

@@ -70,7 +70,9 @@ def _target(model: Model, index: int, sight: Sight, confidence: float) -> Iterat
     if not column.levels:
         value, error = forecast.value_and_error(predictor, sight, model.trust.features.width)
         ends = predictor.shape([(1 - confidence) / 2, (1 + confidence) / 2])
-        yield from ((output,) for output in (value, error, *(value + end * error for end in ends)))
+        value = value.clip(*predictor.bounds)
+        low, high = ((value + end * error).clip(*predictor.bounds) for end in ends)
+        yield from ((output,) for output in (value, error, low, high))
         return
     chances, count = forecast.probabilities(predictor, sight), len(column.levels)
     first, best = chances.graph.node("ArgMax", [chances], np.int64, axis=1, keepdims=0), chances.max(1)

@@ -29,8 +29,11 @@ class Explanation:
     nearest: tuple[Neighbour, ...]
 
     def __repr__(self) -> str:
-        verdict = "KNOWN" if self.known else "UNKNOWN"
-        lines = [f"{verdict}  {100 * self.familiarity:.1f} % of the history is less familiar than this row."]
+        lines = [
+            f"KNOWN  This row is more familiar than {100 * self.familiarity:.0f} % of the history."
+            if self.known
+            else "UNKNOWN  The history has next to nothing like this row."
+        ]
         lines += [f"- {cause}" for cause in self.causes]
         table = [["", "this row", *(f"line {near.line}" for near in self.nearest)]]
         table += [

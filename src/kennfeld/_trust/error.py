@@ -104,11 +104,17 @@ def learn_error(
     least = np.concatenate([np.zeros(len(recipes)), least_hints])
     weights = _weigh(causes, np.sqrt(squares), least, misses.effective)
     variance = np.exp(causes @ weights)
-    scale = float(np.mean(squares / variance))
+    # Where the two members fall apart, that accounts for the miss. Such rows must not set the scale for the others.
+    excess = EXCESS * np.maximum(misses.spread - 7 * _typical(misses.spread / variance) * variance, 0)
+    scale = _typical(squares / variance)
+    for _ in range(8):
+        scale *= float(np.mean(squares / (scale * variance + excess)))
     variance *= scale
+    spread = _typical(misses.spread / variance)
+    variance += excess
     # Two members miss by more than all of them will: by their own variance times 1/2 - 1/members.
-    spread = float(np.mean(misses.spread / variance)) + 1e-9
-    shed = max(1 - (1 / 2 - 1 / misses.members) * spread, 0.4) if not misses.serial else 1.0
+    share = min(spread / _typical(squares / variance), float(np.mean(misses.spread / variance)))
+    shed = max(1 - (1 / 2 - 1 / misses.members) * share, 0.4) if not misses.serial else 1.0
     teams = tuple(
         ErrorNets(
             tuple(net for net, _ in trained[i * _FOLDS : (i + 1) * _FOLDS]), float(weight), float(low), float(high)
@@ -119,6 +125,11 @@ def learn_error(
     drift = _drift(misses.residuals) if misses.serial else 0.0
     model = ErrorModel(teams, float(np.log(scale * shed)), weights[len(recipes) :], spread / shed, drift)
     return model, np.sqrt(variance)
+
+
+def _typical(squares: Floats) -> float:
+    """The mean of squared normal numbers, estimated so that a few wild ones hardly count."""
+    return float(np.mean(squares**0.25) / 0.8222) ** 4 + 1e-9
 
 
 def _recipes(size: int, width: int) -> list[tuple[list[int], str, int, dict[str, Any]]]:

@@ -17,20 +17,21 @@ class Forecast:
     error: Floats
     members: Floats  # [members, rows]
     shape: Shape
+    bounds: tuple[float, float] = (-np.inf, np.inf)  # What the target cannot pass, such as 0 for a count.
 
     @property
     def spread(self) -> Floats:
         return self.members.std(0, ddof=1)
 
     def quantile(self, level: ArrayLike) -> Floats:
-        return self.value + self.error * self.shape(level)
+        return np.clip(self.value + self.error * self.shape(level), *self.bounds)
 
     def chance_below(self, bound: ArrayLike) -> Floats:
         return self.shape.chance_below((np.asarray(bound) - self.value) / self.error)
 
     def interval(self, confidence: float) -> tuple[Floats, Floats]:
-        low, high = self.shape([(1 - confidence) / 2, (1 + confidence) / 2])
-        return self.value + low * self.error, self.value + high * self.error
+        low, high = self.quantile([[(1 - confidence) / 2], [(1 + confidence) / 2]])
+        return low, high
 
 
 @dataclass(frozen=True)

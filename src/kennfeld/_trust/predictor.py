@@ -40,10 +40,16 @@ class Predictor:
     skill: float  # The share of a constant's squared error, or log loss, that the nets remove on held-out rows.
     credible: bool  # Whether that is more than luck, given how few of the rows are independent.
     effective: float  # How many independent rows the held-out ones are worth.
+    floor: float | None = None
+    ceiling: float | None = None
 
     def __post_init__(self) -> None:
         if not self.scale > 0 or not len(self.held_out) == len(self.held_out_error) == len(self.held_out_linear):
             raise InputError("A target's nets do not fit its history.")
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return -np.inf if self.floor is None else self.floor, np.inf if self.ceiling is None else self.ceiling
 
     def at(self, rows: Ints) -> "Predictor":
         return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
@@ -67,10 +73,11 @@ class Predictor:
             hints[:, 1], rare = self.influence.of_gaps(sight.gaps)
         variance = self.error(_with_prediction(sight.inputs, value), hints, spread) + rare
         return Forecast(
-            self.centre + self.scale * value,
+            (self.centre + self.scale * value).clip(*self.bounds),
             self.scale * np.sqrt(variance),
             self.centre + self.scale * members,
             self.shape,
+            self.bounds,
         )
 
 
@@ -131,6 +138,8 @@ def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
         credible=beyond_luck(truth**2, misses.residuals**2, dependence.of(folds.scored))
         and (not dependence.serial or moves_along(truth, value)),
         effective=float(misses.effective),
+        floor=_wall(lesson.measured, lesson.measured.min(), (0,)),
+        ceiling=_wall(lesson.measured, lesson.measured.max(), (0, 1, 100)),
     ), folds
 
 
@@ -176,6 +185,11 @@ def _misses(
     seen = _with_prediction(lesson.inputs[scored], (first + second) / 2)
     units = dependence.units if family is None else family[scored]
     return Misses(seen, hints, residuals, (first - second) ** 2 / 2, units, folds.members, effective, dependence.serial)
+
+
+def _wall(measured: Floats, end: float, natural: tuple[float, ...]) -> float | None:
+    """Rows that pile up on a natural end of the scale, such as 0 or 100 %, show that it cannot be passed."""
+    return float(end) if end in natural and np.sum(measured == end) >= max(3, len(measured) / 200) else None
 
 
 def _with_prediction(inputs: Floats, value: Floats) -> Floats:
