@@ -110,8 +110,6 @@ def test_a_wrong_warning_is_caught_too(case, tmp_path, monkeypatch):
         export(case[0], tmp_path / "model.onnx")
 
 
-def test_what_cannot_be_exported_is_refused(case, tmp_path):
+def test_an_interval_that_is_not_earned_is_refused(case, tmp_path):
     with pytest.raises(kf.InputError, match="held-out rows"):
         export(case[0], tmp_path / "model.onnx", confidence=0.9999)
-    with pytest.raises(kf.InputError, match="dynamic model"):
-        export(object(), tmp_path / "model.onnx")

@@ -160,8 +160,14 @@ def test_with_no_model_the_api_says_so():
     assert response.status_code == 409 and "no model yet" in response.text
 
 
-def test_a_busy_port_and_a_dynamic_model_are_refused_in_a_sentence():
+def test_a_busy_port_is_refused_in_a_sentence():
     with listen("127.0.0.1", 0) as taken, pytest.raises(kf.InputError, match="Choose another --port"):
         listen(*taken.getsockname())
-    with pytest.raises(kf.InputError, match="is a dynamic model"):
-        create_app(object())
+
+
+def test_serve_and_export_refuse_a_dynamic_model(tmp_path):
+    valve = np.random.default_rng(0).uniform(0, 1, 30).repeat(4)
+    level = np.convolve(valve, 0.7 ** np.arange(20))[:120]
+    kf.fit_dynamic({"valve": valve, "level": level}, "level", inputs=["valve"], n_jobs=1).save(tmp_path / "tank.kf")
+    for words in (["serve", "--port", "0"], ["export", "-o", str(tmp_path / "tank.onnx")]):
+        assert "is a dynamic model" in str(CliRunner().invoke(build(), [*words, str(tmp_path / "tank.kf")]).exception)

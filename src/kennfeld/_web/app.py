@@ -21,9 +21,7 @@ _SHARED = ("style.css", "figures.js", "plotly.min.js")
 Asset = Literal["style.css", "figures.js", "plotly.min.js", "app.css", "page.js", "table.js", "model.js", "app.js"]
 
 
-def create_app(model: Any = None, name: str = "model.kf", access: Access = Access()) -> FastAPI:  # noqa: B008
-    if model is not None and not isinstance(model, Model):
-        raise InputError(f"{name} is a dynamic model, which cannot be served. Use `kennfeld simulate` and `plan`.")
+def create_app(model: Model | None = None, name: str = "model.kf", access: Access = Access()) -> FastAPI:  # noqa: B008
     # FastAPI's own pages for the description would load their scripts from another site.
     app = FastAPI(title="kennfeld", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
     app.state.workspace = Workspace(Fitted(model, name) if model else None)
@@ -59,10 +57,13 @@ def create_app(model: Any = None, name: str = "model.kf", access: Access = Acces
 def listen(host: str, port: int) -> socket.socket:
     """Take the port before anything is announced, so that a busy one is one sentence and not a log."""
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host.") from error
+    # Connections inherit this. Without it, each answer's body waits 40 ms for its header to be acknowledged.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:

@@ -20,10 +20,10 @@ def export(
 
     Example: kennfeld export concrete.kf -o concrete.onnx
     """
-    import kennfeld
     from kennfeld._export import export
+    from kennfeld._model.loading import load_static
 
     out = out or Path(f"{model.stem}.onnx")
     refuse_overwrite(out, model)
-    (show_json if json else show)(export(kennfeld.load(model), out, confidence))
+    (show_json if json else show)(export(load_static(model), out, confidence))
     note(f"\nWrote {out}. It holds no rows of the history.")

@@ -33,14 +33,14 @@ def serve(
     Example: kennfeld serve concrete.kf
     """
     require_extra("web", "fastapi", "uvicorn")
-    import kennfeld
+    from kennfeld._model.loading import load_static
     from kennfeld._web.app import create_app, listen, server_for
     from kennfeld._web.guard import Access, is_exposed
 
     names = tuple(allow_host or ())
     made = secrets.token_urlsafe(24) if not token and is_exposed(host, names) else None
     access = Access(host, token or made, names, max_upload << 20)
-    app = create_app(model and kennfeld.load(model), str(model), access)
+    app = create_app(load_static(model) if model else None, str(model), access)
     with listen(host, port) as listening:
         name = socket.gethostname() if host in ("0.0.0.0", "::", "") else f"[{host}]" if ":" in host else host
         query = f"?token={made or 'YOUR_TOKEN'}" if access.token else ""

@@ -85,12 +85,12 @@ def _range(ticks: Floats, categorical: bool) -> list[float]:
 
 
 def _levels(values: Floats) -> Floats:
-    """About a dozen round values that span these.
+    """About a dozen round values that span these, but for a steep corner that would take most of the colours.
 
     >>> _levels(np.array([3.0, 52.0]))
     array([ 5., 10., 15., 20., 25., 30., 35., 40., 45., 50.])
     """
-    low, high = float(values.min()), float(values.max())
+    low, high = np.quantile(values, [0.02, 0.99], method="nearest").tolist()
     least = max(high - low, 1e-12 * abs(high), 1e-200) / 18
     power = 10.0 ** math.floor(math.log10(least))
     step = next(power * factor for factor in (1, 2, 2.5, 5, 10) if power * factor >= least)
