@@ -159,11 +159,11 @@ def main() -> None:
         true = min(close_loop(plant, TrueEquations(plant, wander), seed).error for wander in (0.03, 0.1, 0.3))
         median, slow = 1000 * np.quantile(ours.seconds, [0.5, 0.95])
         holds = sum(plan.verdict == "none" for plan in ours.plans)
-        print(
-            f"| {plant.name} | {loop.error:.3g} | {pi:.3g} | {true:.3g} | {loop.error / pi:.2f} "
-            f"| {loop.error / true:.2f} | {broken_limits(plant, loop.inputs)} | {holds} | {median:.1f} ms | {slow:.1f} ms |",
-            flush=True,
-        )
+        cells = [f"{error:.3g}" for error in (loop.error, pi, true)] + [
+            f"{loop.error / each:.2f}" for each in (pi, true)
+        ]
+        cells += [broken_limits(plant, loop.inputs), holds, f"{median:.1f} ms", f"{slow:.1f} ms"]
+        print("", plant.name, *cells, "", sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

@@ -78,6 +78,14 @@ def _tanks(state, inputs, load):
     return state
 
 
+def _mixer(state, inputs, load):
+    """Cold and hot water reach a tank through long pipes. The loads are a third inflow and a hotter supply."""
+    (level, temperature), (cold, hot) = np.moveaxis(state, -1, 0), np.moveaxis(inputs, -1, 0)
+    filling = cold + hot + load[..., 0] - 3 * np.sqrt(np.maximum(level, 0))
+    heating = (cold + load[..., 0]) * (15 - temperature) + hot * (75 + load[..., 1] - temperature)
+    return np.stack([level + 0.1 * filling, temperature + 0.1 * heating / np.maximum(level, 0.4)], axis=-1)
+
+
 VALVE = Plant(
     "dead time and a curved gain",
     {"valve": (0.0, 5.0)},
@@ -102,7 +110,7 @@ REACTOR = Plant(
     ((1.0,), (0.0,), (-1.0,), (0.5,), (-0.5,)),
 )
 TANKS = Plant(
-    "two inputs and two outputs",
+    "four tanks, two inputs and two outputs",
     {"pump_1": (1.0, 5.0), "pump_2": (1.0, 5.0)},
     {"level_1": 0.04, "level_2": 0.04},
     _tanks,
@@ -112,4 +120,16 @@ TANKS = Plant(
     ((15.0, 9.0), (12.0, 10.0), (10.5, 7.0), (14.0, 11.0), (13.0, 8.0)),
     ((0.15, 0.0), (0.15, 0.15), (0.0, 0.15), (-0.1, 0.0), (0.0, -0.1)),
 )
-PLANTS = (VALVE, REACTOR, TANKS)
+MIXER = Plant(
+    "mixer, two inputs and two outputs",
+    {"cold": (1.0, 5.0), "hot": (1.0, 5.0)},
+    {"level": 0.02, "temperature": 0.1},
+    _mixer,
+    (4.0, 45.0),
+    0.2,
+    ("level", "temperature"),
+    ((5.0, 45.0), (5.0, 52.0), (3.0, 52.0), (3.0, 40.0), (4.5, 38.0)),
+    ((0.3, 0.0), (0.3, 4.0), (0.0, 4.0), (-0.3, 0.0), (0.0, -4.0)),
+    delay=3,
+)
+PLANTS = (VALVE, REACTOR, MIXER, TANKS)

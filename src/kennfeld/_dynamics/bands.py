@@ -1,6 +1,6 @@
 """How far a free run misses, by horizon, as measured on rows that its nets never learned from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,11 @@ class Band:
         place = np.interp(past, self.pasts, np.arange(len(self.pasts)))
         sizes = np.maximum(1 - np.abs(np.arange(len(self.pasts)) - place), 0) @ self.sizes
         return np.interp(horizons, self.horizons, sizes) * np.maximum(horizons / self.horizons[-1], 1) ** self.growth
+
+    def allowing_for(self, later: Floats) -> "Band":
+        """Widened halfway to the RMS misses of a trial on later rows, which may lack the last horizons."""
+        later = _rising(later[np.minimum(np.arange(len(self.horizons)), len(later) - 1)])
+        return replace(self, sizes=np.maximum(self.sizes, np.hypot(self.sizes, later) / np.sqrt(2)))
 
     def variance(self, seen: Floats, spread: Floats, usual: Floats) -> Floats:
         """`seen` ends with this output's own prediction, and `spread` is the variance among the members."""

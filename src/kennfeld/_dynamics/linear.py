@@ -19,6 +19,8 @@ _HIDDEN = (0, 1, 2, 4)
 _MOST_TRIALS = 16
 _ROWS = 5000
 _SHORT = 6
+_FEWEST = 250
+"""However long the misses go together, they count as this many: a state too many does less harm than one too few."""
 LEAST_MISS = 1e-5
 
 
@@ -50,10 +52,17 @@ def find_outlines(record: Record, seed: np.random.SeedSequence, crew: Crew) -> t
     jobs = [partial(_from_scratch, record, delays, free, *each) for each in zip(_HIDDEN, streams, strict=True)]
     outlines = crew.run("Finding memory and dead time", jobs)
     shared = min(each.memory for each in outlines)
-    best = min((replace(each, memory=shared) for each in outlines), key=lambda each: each.cost(rows, 250))
+    outlines = [replace(each, memory=shared) for each in outlines]
+    best = min(outlines, key=lambda each: each.cost(rows, _FEWEST) + _FEWEST * runs_away(each.cell))
     best = _shortened(record, best, blurred, rows, np.random.default_rng(shortening))
     hidden = max(best.cell.size - best.cell.outputs, 1)
     return best, _from_scratch(record, best.delays, min(_SHORT, free), hidden, last, lambda _: None)
+
+
+def runs_away(cell: Cell) -> bool:
+    """Whether a linear cell, left alone, more than triples within a thousand rows."""
+    step = np.eye(cell.size) + cell.rate[:, None] * cell.linear.layers[0][:, 1 : 1 + cell.size]
+    return bool(np.abs(np.linalg.eigvals(step)).max() > 1.0011)
 
 
 def measure(cell: Cell, course: Course, windows: Ints) -> tuple[Floats, float]:

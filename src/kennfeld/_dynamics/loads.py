@@ -14,7 +14,7 @@ from kennfeld._types import Floats, Ints
 
 WINDOW = 60
 """The most rows of the past that are looked at."""
-_AGES = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 22, 27, 33, 40, 49])
+_AGES = np.array([1, 2, 3, 4, 5, 7, 9, 12, 16, 21, 28, 36, 47])
 _STEP = 0.3
 """The size of a typical step of a load, in standard scores,"""
 _HAZARD = 0.01
@@ -23,7 +23,7 @@ _MOST_STEPS = 3
 _WANDERING = np.array([1e-4, 1e-2, 1e-1, 1.0, 10.0])
 """A load's variance may grow in each row by these multiples of the noise's."""
 _UNSURE_STATE = 0.3
-_SETTLED = 0.03
+_SETTLED = 0.08
 _MOST_ROUNDS = 3
 
 
@@ -50,17 +50,17 @@ def estimate_start(
     begun = np.arange(len(measured) + len(ahead))[:, None] >= len(measured) - ages
     nudges = (onto.T[None, :, :, None] * begun[:, None, None, :]).reshape(len(begun), onto.shape[1], -1)
     given = np.hstack([np.vstack([drives, ahead]), np.vstack([measured, np.full((len(ahead), outputs), np.nan)])])
-    fits = [_Fit(team, given, nudges, len(measured)) for team in simulator.teams]
+    fits = [_Fit(team, given, nudges, len(measured)) for team in simulator.planners]
     usual = simulator.usual(100, WATCHED)
     noise = np.maximum(usual[0], _scatter(fits[0].misses))
-    for _ in range(_MOST_ROUNDS):
+    for attempt in range(_MOST_ROUNDS):
+        for fit in fits if attempt else ():
+            fit.linearise()
         systems = [fit.system(noise) for fit in fits]
         gram, pull = (sum(f.weight * s[k].mean(0) for f, s in zip(fits, systems, strict=True)) for k in range(2))
         variances, means = _prior(gram, pull, ages, len(onto), float(noise.mean()), float(usual[-1].mean()))
         if max(fit.solve(variances, means) for fit in fits) < _SETTLED:
             break
-        for fit in fits:
-            fit.linearise()
     sizes = [fit.sizes.reshape(len(fit.sizes), len(onto), -1).sum(2) for fit in fits]
     return Start(
         [fit.state(resume) for fit in fits],
@@ -84,7 +84,8 @@ class _Fit:
         blank[: self._outputs] = np.nan_to_num(given[0, -self._outputs :])
         self._rested = self._follow(blank, np.tile(given[0], (WATCHED // 2, 1)))[2]
         self._values = np.zeros((len(team.cells), self._count + size))
-        self.linearise()
+        self._effects = self.linearise()[0, rows:]
+        self._given, self._nudges, self._wide = given[:rows], nudges[:rows], self._wide[:rows]
 
     @property
     def sizes(self) -> Floats:
@@ -99,11 +100,12 @@ class _Fit:
         shifts = self.sizes @ self._nudges.reshape(-1, self._count).T
         return states, self._given + shifts.reshape(-1, *self._given.shape)
 
-    def linearise(self) -> None:
+    def linearise(self) -> Floats:
         states, given = self._loaded()
         values, slopes, _ = self._follow(states, given, self._wide, self._starts)
         self.misses = (given[..., -self._outputs :] - values)[:, : self._rows]
         self._traces = slopes - self._wide[:, -self._outputs :]
+        return self._traces
 
     def system(self, noise: Floats) -> tuple[Floats, Floats]:
         """Each member's normal equations for the loads, with the first state's error eliminated."""
@@ -130,8 +132,7 @@ class _Fit:
         return self._follow(states, given[:, :rows])[2]
 
     def doubt(self) -> Floats:
-        effects = self._traces[0, self._rows :]
-        return np.einsum("toi,toi->to", effects @ np.linalg.inv(self._gram[0]), effects).clip(min=0)
+        return (self._effects @ np.linalg.inv(self._gram[0]) * self._effects).sum(2).clip(min=0)
 
 
 def _scatter(misses: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The teams of recurrent nets. Each member goes without some stretches of the history, on which it is judged."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -32,17 +33,23 @@ def make_folds(record: Record, free: int) -> Folds:
 
 
 def train_members(
-    record: Record, long: Outline, short: Outline, folds: Folds, seed: np.random.SeedSequence, crew: Crew
+    record: Record,
+    long: Outline,
+    short: Outline,
+    folds: Folds,
+    members: Sequence[int],
+    seed: np.random.SeedSequence,
+    crew: Crew,
 ) -> list[tuple[Cell, ...]]:
-    """For each of KINDS, its members."""
-    windows, streams = all_windows(record, long.taps), iter(seed.spawn(len(KINDS) * folds.members))
+    """For each of KINDS, these members."""
+    windows, streams = all_windows(record, long.taps), iter(seed.spawn(len(KINDS) * len(members)))
     course, jobs = course_of(record, long.taps, long.free), []
     for train, outline in (_train_net, long), (_train_linear, long), (_train_linear, short):
-        for member in range(folds.members):
+        for member in members:
             trained = np.isin(np.arange(len(folds.part)), folds.training(member))[:, None]
             jobs.append(partial(train, outline, course._replace(free=outline.free), windows, trained, next(streams)))
     cells = crew.run("Training the process nets", jobs)
-    return [tuple(cells[start : start + folds.members]) for start in range(0, len(cells), folds.members)]
+    return [tuple(cells[start : start + len(members)]) for start in range(0, len(cells), len(members))]
 
 
 def _train_linear(

@@ -77,7 +77,9 @@ class Outlook:
     def __call__(self, variables: Floats) -> Path:
         simulator, start, scale = self.simulator, self._start, self.simulator.scaling.scale
         drives, members, slopes = self._drives + self._nudges[:, : -len(scale)] @ variables, np.zeros(()), np.zeros(())
-        for team, state, push, offset in zip(simulator.teams, start.states, start.pushes, start.offsets, strict=True):
+        for team, state, push, offset in zip(
+            simulator.planners, start.states, start.pushes, start.offsets, strict=True
+        ):
             runs, tangents, _ = team.stack.follow(
                 state, drives + push[:, None], self._told - offset[:, None], self._nudges
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from kennfeld._search.projection import shortest_step
 from kennfeld._search.rules import Rules
 from kennfeld._types import Bools, Floats
 
-_ROUNDS = 12
+_ROUNDS = 14
+_ENOUGH, _STRAIGHT = 0.003, 0.01
+"""The search ends when a step promises this share of the cost, or lands this close to where it was aimed."""
 _PROBE = 1e-5
 ROOM = 1e-7
 """Linear limits are met by this much, in standard deviations, so that rounding cannot break them."""
@@ -45,39 +48,51 @@ class Judged:
     curvature: Floats
     rules: Floats  # Margins, [steps, rules], and their slopes by the variables.
     rule_slopes: Floats
+    mendable: Floats  # By how much each rule may be broken here, since the moves are made exact afterwards.
     limits: Floats
     limit_slopes: Floats
     allowances: Floats  # What the confidence took off each limit's margin.
     astray: Floats  # For each step that a move can reach, by how much it is too strange.
 
+    @cached_property
+    def breach(self) -> float:
+        broken = 100 * (-self.rules - self.mendable).clip(min=0).sum() + (-self.limits).clip(min=0).sum()
+        return float(broken + np.log1p(self.astray).sum())
+
     @property
-    def merit(self) -> float:
-        breaches = 100 * (-self.rules).clip(min=0).sum() + (-self.limits).clip(min=0).sum()
-        return self.cost + _FINE * float(breaches + np.log1p(self.astray).sum() + self.astray.any())
+    def rank(self) -> tuple[bool, float]:
+        """Lower is better, and any plan that breaks nothing beats any that does."""
+        return self.breach > 0, self.cost + _FINE * self.breach
 
 
 def best_plan(outlook: Outlook, task: Task, held: Path) -> Judged:
-    """Start from holding still. A step that leaves known ground raises fences, and any other bad step is shortened."""
-    best = judge(outlook, task, held)
-    fences = _Fences(outlook)
+    """Start from holding still. A step that leaves known ground raises fences, one that cuts a curved limit is
+    corrected from where it lands, and any other bad step is shortened."""
+    here = best = judge(outlook, task, held)
+    fences, reach, corrections = _Fences(outlook), np.inf, 0
     fences.against(best, best)
-    reach = np.inf
     for _ in range(_ROUNDS):
-        step, promised = _step(outlook, task, best, fences, reach)
-        size = np.abs(best.path.situation_slopes @ step / outlook.scale).max()
-        if size < 1e-6 or (0 <= promised < 0.002 * best.cost - 1e-9 and best.merit == best.cost and size < 0.01):
+        step, promised = _step(outlook, task, here, fences, reach)
+        size = np.abs(here.path.situation_slopes @ step / outlook.scale).max()
+        if size < 1e-6 or (not here.breach and promised < _ENOUGH * abs(here.cost) and size < 0.05):
             break
-        trial = judge(outlook, task, outlook(best.path.variables + step))
-        former, fenced = best, fences.against(best, trial)
-        if trial.merit < best.merit:
-            best, reach = trial, 2 * reach
-            foreseen = np.abs(former.path.values + former.path.value_slopes @ step - best.path.values) / outlook.scale
-            if foreseen.max() < 0.003 and best.merit == best.cost and reach == np.inf:
+        trial = judge(outlook, task, outlook(here.path.variables + step))
+        foreseen = here.path.values + here.path.value_slopes @ step
+        straight = np.abs((foreseen - trial.path.values) / outlook.scale).max() < _STRAIGHT
+        fenced = fences.against(best, trial)
+        if trial.rank < best.rank:
+            stuck = trial.breach > 0.99 * best.breach > 0 and not fenced
+            settled = not trial.breach and reach == np.inf and not task.rules.curved and not task.limits.curved
+            here = best = trial
+            reach, corrections = 2 * reach, 0
+            if stuck or (settled and straight and task.squared.all()):
                 break
+        elif trial.breach and not fenced and corrections < 3:
+            here, corrections = trial, corrections + 1
         elif not fenced or fences.rounds > 3:
-            if best.merit == best.cost and 0 <= promised < 0.01 * abs(best.cost):
+            if not best.breach and here is best and promised < 10 * _ENOUGH * abs(best.cost):
                 break
-            reach = 0.4 * np.abs(step).max()
+            here, reach, corrections = best, 0.4 * np.abs(trial.path.variables - best.path.variables).max(), 0
     return best
 
 
@@ -96,7 +111,7 @@ def judge(outlook: Outlook, task: Task, path: Path) -> Judged:
     curvature = 2 * (rooted.T @ rooted + np.diag(prices + 1e-6))
     rules, rule_rises = _margins(task.rules, path.values[: outlook.horizon], scale)
     limits, limit_rises = _margins(task.limits, path.values, scale)
-    allowances = _allowances(outlook, task, path, limit_rises[:, :, -outputs:] / scale[-outputs:])
+    allowances, widening = _allowances(outlook, task, path, limit_rises[:, :, -outputs:] / scale[-outputs:])
     reached = np.abs(path.situation_slopes).any((1, 2))
     astray = reached * (path.trajectory.novelty - outlook.territory.limit).clip(min=0)
     return Judged(
@@ -105,10 +120,11 @@ def judge(outlook: Outlook, task: Task, path: Path) -> Judged:
         float(cost + prices @ path.variables**2),
         gradient,
         curvature,
-        rules + ROOM / 2 * np.append(task.rules.equal, np.ones(task.rules.equal.sum())),
+        rules,
         rule_rises @ along[: outlook.horizon],
+        np.where(_doubled(np.arange(len(task.rules.equal)), task.rules) < len(task.rules.offset), 1e-9, _SPARE),
         limits - allowances,
-        limit_rises @ along,
+        limit_rises @ along - widening,
         allowances,
         astray,
     )
@@ -120,14 +136,19 @@ def _margins(rules: Rules, values: Floats, scale: Floats) -> tuple[Floats, Float
     return np.hstack([margins, -margins[:, rules.equal]]), np.hstack([slopes, -slopes[:, rules.equal]])
 
 
-def _allowances(outlook: Outlook, task: Task, path: Path, rises: Floats) -> Floats:
-    """Each output errs toward the side that harms the limit, and their harms add up as squares."""
+def _doubled(values: np.ndarray, rules: Rules) -> np.ndarray:
+    return np.append(values, values[rules.equal])
+
+
+def _allowances(outlook: Outlook, task: Task, path: Path, rises: Floats) -> tuple[Floats, Floats]:
+    """Each output errs toward the side that harms the limit, and their harms add up as squares. With slopes."""
     if not rises.size:
-        return np.zeros(rises.shape[:2])
+        return np.zeros(rises.shape[:2]), np.zeros(())
     levels = 1 - task.confidence, task.confidence
     low, high = (outlook.simulator.quantiles(p, path.trajectory.horizons) * path.trajectory.error for p in levels)
     harms = -rises * np.where(rises > 0, low[:, None], high[:, None])
-    return np.sign(harms.sum(2)) * np.linalg.norm(harms, axis=2)
+    total = np.copysign(np.linalg.norm(harms, axis=2) + 1e-300, harms.sum(2))
+    return total, (harms**2 / path.variance[:, None]) @ path.variance_slopes / (2 * total[..., None])
 
 
 class _Fences:
@@ -156,15 +177,14 @@ def _step(outlook: Outlook, task: Task, best: Judged, fences: _Fences, reach: fl
     low, high = np.maximum(-most - path.variables, -reach), np.minimum(most - path.variables, reach)
     ends = outlook.lengths.cumsum() - 1
     settings, ramps = path.values[ends][:, outlook.knobs], path.value_slopes[ends][:, outlook.knobs] / units[:, None]
-    equal = np.append(task.rules.equal, np.ones(task.rules.equal.sum()))
-    steps, which = np.nonzero(np.linalg.norm(best.limit_slopes, axis=2) > 1e-3)
+    steps, which = np.nonzero(np.linalg.norm(best.limit_slopes, axis=2) > 5e-3)
     blocks = [
         (np.eye(size), low, 0, 0, 0),
         (-np.eye(size), -high, 0, 0, 0),
         (np.zeros((3, size)), np.zeros(3), *np.eye(3)),
         (ramps, (task.low - settings) / units, 0, 0, 0),
         (-ramps, (settings - task.high) / units, 0, 0, 0),
-        (best.rule_slopes, ROOM * (1 - 0.75 * equal) - best.rules, 0, 0, 0),
+        (best.rule_slopes, np.where(_doubled(task.rules.equal, task.rules), -1e-10, ROOM) - best.rules, 0, 0, 0),
         (
             -np.einsum("fc,fcv->fv", fences.normals, path.situation_slopes[fences.steps]),
             (fences.normals * path.situations[fences.steps]).sum(1) - fences.bounds,

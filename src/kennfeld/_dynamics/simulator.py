@@ -1,6 +1,6 @@
 """A learned plant: its teams of recurrent nets, their error, and the ground that they know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -106,6 +106,13 @@ class Simulator:
     @cached_property
     def acting(self) -> Taps:
         return first_taps(self.taps, self.scaling.features)
+
+    @cached_property
+    def planners(self) -> tuple[Team, ...]:
+        """A plan is made with fewer members: three or four of the first team, and one of each linear team after it."""
+        first, *others = self.teams
+        cells = first.cells[:: max(len(first.cells) // 3, 1)]
+        return replace(first, cells=cells), *(replace(team, cells=team.cells[:1]) for team in others)
 
     @property
     def least_past(self) -> int:

@@ -5,23 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from kennfeld._dynamics.bands import HORIZONS, independent, learn_band, rms
-from kennfeld._dynamics.linear import find_outlines
+from kennfeld._dynamics.bands import Band, learn_band, rms
+from kennfeld._dynamics.exam import Exam, beats_the_last, blend, mixed
+from kennfeld._dynamics.linear import find_outlines, runs_away
 from kennfeld._dynamics.members import KINDS, make_folds, train_members
-from kennfeld._dynamics.record import FEWEST_WATCHED, WATCHED, Record, all_windows, carried, course_of, spaced
+from kennfeld._dynamics.record import FEWEST_WATCHED, WATCHED, Record, Taps, carried
 from kennfeld._dynamics.simulator import Scaling, Scores, Simulator, Team, first_taps, sights
 from kennfeld._errors import InputError
-from kennfeld._net.kernels.rollout import Course
-from kennfeld._net.recurrent import Cells
-from kennfeld._trust import Crew, train_trust
-from kennfeld._trust.blending import blend_numbers
+from kennfeld._net.recurrent import Cell, Cells
+from kennfeld._trust import Crew, Trust, train_trust
 from kennfeld._trust.features import centre_and_scale, learn_features
-from kennfeld._trust.folds import NEVER, Folds
-from kennfeld._types import Floats, Ints
+from kennfeld._trust.folds import Folds
+from kennfeld._types import Bools, Floats, Ints
 
-_ORIGINS = 600
-_FEWEST_MISSES = 15
 _SHORT_PASTS = (FEWEST_WATCHED, 10)
+_UNEXPLAINED = 0.25
+"""If free runs miss by this many standard deviations, something unrecorded may drift."""
+_EARLY, _FEWEST_EARLY = 0.7, 400
 
 
 @dataclass(frozen=True)
@@ -36,113 +36,91 @@ def train_simulator(log: Record, levels: list[int], seed: int, crew: Crew) -> Tr
     """`levels` counts the levels of each input, with 0 for a number."""
     import scipy.signal  # noqa: F401  Its BLAS must be loaded to be limited.
 
-    outlining, training, drawing, *streams = np.random.SeedSequence(seed).spawn(3 + log.outputs.shape[1])
+    outlining, training, drawing, trying, banding = np.random.SeedSequence(seed).spawn(5)
     with threadpool_limits(1, "blas"):
         moments = [centre_and_scale(column[np.isfinite(column)]) for column in log.outputs.T]
         scaling = Scaling(learn_features(log.inputs, np.array(levels, np.int64)), *np.array(moments).T.copy())
         record = scaling(log)
         long, short = find_outlines(record, outlining, crew.during(0, 0.15))
-        folds, windows = make_folds(record, long.free), all_windows(record, long.taps)
-        members = train_members(record, long, short, folds, training, crew.during(0.15, 0.7))
-        situations = np.hstack([first_taps(long.taps, scaling.features)(log.inputs, log.firsts), log.outputs])
-        whole = np.isfinite(situations).all(1) & (np.arange(len(situations)) - log.firsts >= long.taps.longest)
-        trust = train_trust(
-            situations[whole], levels + [0] * len(streams), timed=True, seed=seed, crew=crew.during(0.7, 0.9)
-        )
-        exam = _Exam(course_of(record, long.taps, 0), folds, _origins(record, windows, np.random.default_rng(drawing)))
-        pairs = np.array([exam.sit(Cells(cells)) for cells in members])
-        shares = _blend(pairs, exam.truth)
-        teams = tuple(Team(*each) for each in zip(KINDS, members, shares, strict=True) if each[2].any())
-        pair = (shares[:, None, None, None] * pairs).sum(0)
-        value, spread = pair.mean(0), pair.var(0, ddof=1)
-        misses = {past: exam.short_of(teams, past) for past in _SHORT_PASTS} | {WATCHED: exam.truth - value}
-        met = np.concatenate([situations[exam.rows, : len(levels)], scaling.outcomes(value)], axis=2)
-        bands = tuple(
-            learn_band(
-                exam.horizons,
-                exam.rows,
-                {past: each[..., j] for past, each in misses.items()},
-                seen.reshape(*exam.rows.shape, -1),
-                spread[..., j],
-                folds.members,
-                streams[j],
-                crew.during(0.9 + 0.1 * j / len(streams), 0.9 + 0.1 * (j + 1) / len(streams)),
-            )
-            for j, seen in enumerate(sights(trust, scaling, met.reshape(exam.rows.size, -1)))
-        )
-    both = np.hstack([log.inputs, log.outputs])
-    ranges = np.array([np.nanmin(both, axis=0), np.nanmax(both, axis=0)])
-    rivals = (
-        value,
-        pairs[KINDS.index("linear")].mean(0),
-        np.nan_to_num(carried(record.outputs))[exam.windows[:, :1] - 1],
-        0.0,
-    )
-    scores = Scores(exam.horizons, *(scaling.scale * rms(exam.truth - rival) for rival in rivals))
-    shown, held_out = _showpiece(exam, teams, windows)
-    return Trained(
-        Simulator(scaling, long.delays, teams, bands, trust, ranges), scores, shown, scaling.outcomes(held_out)
-    )
-
-
-class _Exam:
-    """Free runs from many origins. A row counts only for the two members that never learned from it."""
-
-    def __init__(self, course: Course, folds: Folds, windows: Ints) -> None:
-        self.course, self.folds, self.windows = course, folds, windows
-        rows = windows[:, :1] + HORIZONS - 1
-        inside, rows = rows < windows[:, 2:], np.minimum(rows, windows[:, 2:] - 1)
-        truth = np.where((inside & (folds.part[rows] != NEVER))[..., None], course.measured[rows], np.nan)
-        counts = np.isfinite(truth).sum(0).min(1)
-        kept = np.minimum.accumulate(counts >= max(_FEWEST_MISSES, counts[0] / 2))
-        if not kept.any():
+        folds = make_folds(record, long.free)
+        exam = Exam(record, long.taps, folds, np.random.default_rng(drawing))
+        if not len(exam.horizons):
             raise InputError(
                 "Too few rows have both a measured target and enough unbroken past to measure the model's error. "
                 "Longer runs are needed."
             )
-        self.horizons, self.rows, self.truth = HORIZONS[kept], rows[:, kept], truth[:, kept]
-
-    def sit(self, cells: Cells) -> Floats:
-        """[2, origins, horizons, outputs]"""
-        return self.holders(cells, self.windows, self.horizons)
-
-    def holders(self, cells: Cells, windows: Ints, horizons: Ints) -> Floats:
-        course, parts = self.course._replace(free=int(horizons[-1])), np.array_split(windows, len(windows) // 96 + 1)
-        runs = np.concatenate([cells.run(course, part)[:, :, horizons - 1] for part in parts], axis=1)
-        first = self.folds.part[np.minimum(windows[:, :1] + horizons - 1, windows[:, 2:] - 1)]
-        return np.take_along_axis(runs, (first + np.arange(2)[:, None, None])[..., None] % self.folds.members, 0)
-
-    def blended(self, teams: tuple[Team, ...], windows: Ints, horizons: Ints) -> Floats:
-        return np.sum([team.share * self.holders(team.stack, windows, horizons).mean(0) for team in teams], axis=0)
-
-    def short_of(self, teams: tuple[Team, ...], past: int) -> Floats:
-        """The misses after watching only `past` rows."""
-        windows = self.windows[::2].copy()
-        windows[:, 1] = np.maximum(windows[:, 1], windows[:, 0] - past)
-        return self.truth[::2] - self.blended(teams, windows, self.horizons)
-
-
-def _origins(record: Record, windows: Ints, rng: np.random.Generator) -> Ints:
-    """With a full past, if the runs are long enough; and more of them where outputs are seldom measured."""
-    full = windows[windows[:, 0] - windows[:, 1] >= WATCHED]
-    count = int(_ORIGINS / max(np.isfinite(record.outputs).mean(0).min(), 0.2))
-    return spaced(full if 2 * len(full) > len(windows) else windows, count, rng)
+        members = train_members(record, long, short, folds, range(folds.members), training, crew.during(0.15, 0.6))
+        pairs = np.array([exam.sit(Cells(cells)) for cells in members])
+        allowed, later = np.tile(_steady(members)[:, None], len(moments)), None
+        shares = blend(pairs, exam.truth, allowed)
+        doubtful = rms(exam.truth - mixed(shares, pairs).mean(0))[-1] > _UNEXPLAINED
+        if doubtful.any() and (trial := _forward_trial(record, trying, crew.during(0.6, 0.7))):
+            shares = blend(pairs, exam.truth, allowed & (beats_the_last(*trial) | ~doubtful | ~allowed[-1]))
+            later = rms(trial[1] - mixed(shares, trial[0]).mean(0))
+        teams = tuple(Team(*each) for each in zip(KINDS, members, shares, strict=True) if each[2].any())
+        acting = first_taps(long.taps, scaling.features)(log.inputs, log.firsts)
+        trust = _learn_territory(log, acting, long.taps, levels, seed, crew.during(0.7, 0.9))
+        pair = mixed(shares, pairs)
+        situations = np.concatenate([acting[exam.rows], scaling.outcomes(pair.mean(0))], axis=2)
+        views = sights(trust, scaling, situations.reshape(exam.rows.size, -1))
+        bands = _learn_bands(exam, teams, pair, views, later, banding, crew.during(0.9, 1))
+    both = np.hstack([log.inputs, log.outputs])
+    ranges = np.array([np.nanmin(both, axis=0), np.nanmax(both, axis=0)])
+    unchanged = np.nan_to_num(carried(record.outputs))[exam.windows[:, :1] - 1]
+    linear = np.minimum(*(rms(exam.truth - answers.mean(0)) for answers in pairs[1:]))
+    errors = rms(exam.truth - pair.mean(0)), linear, rms(exam.truth - unchanged), rms(exam.truth)
+    scores, (shown, run) = Scores(exam.horizons, *(scaling.scale * each for each in errors)), exam.showpiece(teams)
+    return Trained(Simulator(scaling, long.delays, teams, bands, trust, ranges), scores, shown, scaling.outcomes(run))
 
 
-def _blend(pairs: Floats, truth: Floats) -> Floats:
-    """[kinds, outputs]. The later half of the horizons decides, since it is free runs that the model is for."""
-    late, shares = truth.shape[1] // 2, []
-    for j in range(truth.shape[2]):
-        answers, wanted = pairs[:, :, :, late:, j], truth[:, late:, j]
-        scored = np.isfinite(wanted)
-        effective = min(independent(wanted[:, 0] - kind[:, :, 0].mean(0)) for kind in answers)
-        shares.append(blend_numbers(answers[:, :, scored, None], wanted[scored, None], 2, effective / scored.sum()))
-    return np.array(shares).T.copy()
+def _steady(members: list[tuple[Cell, ...]]) -> Bools:
+    """For each kind. A linear team that runs away after the exam's longest run is barred, unless all of them do."""
+    steady = np.array([cells[0].curved is not None or not any(map(runs_away, cells)) for cells in members])
+    return steady | ~steady[1:].any()
 
 
-def _showpiece(exam: _Exam, teams: tuple[Team, ...], windows: Ints) -> tuple[Ints, Floats]:
-    """The end of the longest run."""
-    _, first, end = windows[np.argmax(windows[:, 2] - windows[:, 1])]
-    origin = max(first + min(WATCHED, max((end - first) // 2, FEWEST_WATCHED)), end - 1000)
-    run = exam.blended(teams, np.array([[origin, first, end]]), np.arange(1, end - origin + 1))[0]
-    return np.arange(origin, end), np.where(exam.folds.part[origin:end, None] == NEVER, np.nan, run)
+def _forward_trial(record: Record, seed: np.random.SeedSequence, crew: Crew) -> tuple[Floats, Floats] | None:
+    """Learn everything anew from the early rows, and run on the later ones. Returns the answers and the truth.
+
+    Held-out stretches lie between trained ones, so a net can pass them by using a drifting input as a clock.
+    """
+    outlining, training, drawing = seed.spawn(3)
+    cut = int(_EARLY * len(record.inputs))
+    early = Record(record.inputs[:cut], record.outputs[:cut], record.runs[record.runs[:, 0] < cut].clip(max=cut))
+    if np.isfinite(early.outputs).sum(0).min() < _FEWEST_EARLY:
+        return None
+    long, short = find_outlines(early, outlining, crew.during(0, 0.3))
+    exam = Exam(record, long.taps, Folds(2, np.zeros(len(record.inputs), int)), np.random.default_rng(drawing), cut)
+    if not len(exam.horizons):
+        return None
+    members = train_members(early, long, short, make_folds(early, long.free), (0, 3), training, crew.during(0.3, 1))
+    return np.array([exam.sit(Cells(cells)) for cells in members]), exam.truth
+
+
+def _learn_territory(log: Record, acting: Floats, taps: Taps, levels: list[int], seed: int, crew: Crew) -> Trust:
+    """Where a target is seldom measured, it is taken to run straight between its measurements."""
+    rows = np.arange(len(acting))
+    outputs = np.column_stack([np.interp(rows, rows[np.isfinite(y)], y[np.isfinite(y)]) for y in log.outputs.T])
+    usable = np.isfinite(log.outputs).any(1) & (rows - log.firsts >= taps.longest)
+    return train_trust(
+        np.hstack([acting, outputs])[usable], levels + [0] * outputs.shape[1], timed=True, seed=seed, crew=crew
+    )
+
+
+def _learn_bands(
+    exam: Exam,
+    teams: tuple[Team, ...],
+    pair: Floats,
+    views: list[Floats],
+    later: Floats | None,
+    seed: np.random.SeedSequence,
+    crew: Crew,
+) -> tuple[Band, ...]:
+    misses = {past: exam.misses_after(teams, past) for past in _SHORT_PASTS} | {WATCHED: exam.truth - pair.mean(0)}
+    spread, count, bands = pair.var(0, ddof=1), len(views), []
+    for j, (seen, stream) in enumerate(zip(views, seed.spawn(count), strict=True)):
+        own, seen = {past: each[..., j] for past, each in misses.items()}, seen.reshape(*exam.rows.shape, -1)
+        part = crew.during(j / count, (j + 1) / count)
+        band = learn_band(exam.horizons, exam.rows, own, seen, spread[..., j], len(teams[0].cells), stream, part)
+        bands.append(band if later is None else band.allowing_for(later[:, j]))
+    return tuple(bands)

@@ -26,7 +26,7 @@ def plan(
     require: Annotated[Several, repeated("CONDITION", 'For every step, such as "level <= 6".')] = None,
     max_step: Annotated[Several, repeated("INPUT=AMOUNT", "How far an input may move in one row.")] = None,
     horizon: Annotated[int, typer.Option(help="How many steps to plan.")] = 25,
-    move_price: Annotated[float | None, typer.Option(help="Raise it from 0.05 for calmer moves.")] = None,
+    move_price: Annotated[float | None, typer.Option(help="Raise it from 0.02 for calmer moves.")] = None,
     confidence: Confidence = 0.9,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write the moves and the forecast.")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from kennfeld._model.dynamic.model import DynamicModel
 
 MOST_HORIZON = 1000
-MOVE_PRICE = 0.05
+MOVE_PRICE = 0.02
 
 
 def plan(

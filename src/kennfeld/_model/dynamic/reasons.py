@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 EDGE = "the edge of known territory"
 _HOLD = "Hold the current setting"
-_ARRIVED, _STILL, _TOUCHING = 0.03, 1e-4, 0.01
+_ARRIVED, _STILL, _TOUCHING, _UNLIKE = 0.03, 1e-4, 0.01, 1.5
 """In standard deviations."""
 
 
@@ -32,9 +32,15 @@ class Ruling:
 
 
 def strange_start(model: "DynamicModel", outlook: Outlook) -> Ruling | None:
-    if outlook.territory.novelty(outlook.present[None])[0] <= outlook.territory.edge:
+    territory, worst = outlook.territory, int(np.abs(outlook.loads).argmax())
+    if territory.novelty(outlook.present[None])[0] > territory.edge:
+        cause = _oddity(model, outlook.present)
+    elif abs(outlook.loads[worst]) > _UNLIKE and np.isfinite(territory.edge):
+        name, amount = [*model.inputs, *model.targets][worst], abs(outlook.loads[worst]) * outlook.scale[worst]
+        cause = f"and behaves as if {name} were off by {number(amount, 2)}"
+    else:
         return None
-    return Ruling("none", f"{_HOLD}: the plant is in an unfamiliar state, {_oddity(model, outlook.present)}.", (EDGE,))
+    return Ruling("none", f"{_HOLD}: the plant is in an unfamiliar state, {cause}.", (EDGE,))
 
 
 def broken_rules(wish: Wish, moves: Floats) -> Bools:
@@ -133,7 +139,8 @@ def _touched(wish: Wish, task: Task, outlook: Outlook, best: Judged, moves: Floa
     steps = np.abs(np.diff(settings, axis=0, prepend=wish.future[:1, wish.knobs])).max(0)
     texts += [f"the step limit of {wish.columns[j].name}" for j in wish.knobs[steps > task.max_step - _STILL * units]]
     at_end = (np.minimum(settings - task.low, task.high - settings) < _TOUCHING * units).any()
-    return texts + [EDGE] * bool(at_end or best.path.trajectory.novelty.max() > outlook.territory.near)
+    at_edge = at_end or best.path.trajectory.novelty.max() > outlook.territory.near
+    return texts + [EDGE] * bool(at_edge and np.isfinite(outlook.territory.edge))
 
 
 def _progress(
@@ -159,13 +166,14 @@ def _progress(
             sentences.append(
                 f"{goal} reaches {set_value} at step {away[-1] + 2}." if len(away) else f"{goal} stays at {set_value}."
             )
-        elif not outside and (misses[-1] < 3 * _ARRIVED or misses[-1] < 20 * (misses[-4] - misses[-1])):
+        elif not outside and (misses[-1] < 3 * _ARRIVED or misses[-1] < -60 * np.diff(misses[-6:]).max()):
             sentences.append(f"{goal} heads for {set_value}, and is at {at_horizon} by step {outlook.horizon}.")
         else:
+            nearest = "nearest known" if np.isfinite(outlook.territory.edge) else "nearest"
             causes = [text for text in touched if not text.startswith("the step limit")] or touched
             cause = f"because of {' and '.join(causes)}" if causes else "with these inputs and goals"
             sentences.append(
-                f"{goal} cannot reach {set_value}, {cause}. The plan heads for the nearest known value, {last}."
+                f"{goal} cannot reach {set_value}, {cause}. The plan heads for the {nearest} value, {last}."
             )
             short = True
     return sentences, short
