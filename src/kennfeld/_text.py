@@ -23,6 +23,15 @@ def number(value: float, digits: int = 4, scale: float | None = None) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def titled(name: str, unit: str) -> str:
+    """A column's name with its unit, unless the name says it already.
+
+    >>> titled("feed", "t/h"), titled("feed (t/h)", "t/h"), titled("ratio", "")
+    ('feed [t/h]', 'feed (t/h)', 'ratio')
+    """
+    return name if not unit or f"({unit}" in name or f"[{unit}" in name else f"{name} [{unit}]"
+
+
 def grid(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     """Rows of cells as aligned text. The first `left` columns are flush left, the others flush right.
 

@@ -113,6 +113,7 @@ def test_progress_only_rises_and_can_stop_the_fit(boiler):
         ({"target": "pressure"}, "never changes"),
         ({"target": "steam", "inputs": ["pressure"]}, "No input varies"),
         ({"target": "steam", "seed": -1}, "seed"),
+        ({"target": "steam", "groups": "shift"}, "Did you mean 'group'"),
         ({"target": "steam", "n_jobs": 0}, "n_jobs"),
         ({"target": "steam", "familiarity": "papers"}, "Did you mean 'paper'"),
     ],
@@ -146,3 +147,10 @@ def test_check_fails_on_drift_and_says_what_changed(boiler, change, reason):
     result = boiler.model.check(boiler.fresh.with_columns(change))
     assert not result.passed
     assert pl.Series(result.reasons).str.contains(reason).any(), result.reasons
+
+
+def test_the_history_in_a_table_that_has_grown_does_not_hide_drift(boiler):
+    newer = boiler.fresh.head(40).with_columns(pl.col("steam") + 2)
+    result = boiler.model.check(pl.concat([boiler.history, newer]))
+    assert (result.passed, result.rows) == (False, 40)
+    assert "Passed over 500" in str(result)

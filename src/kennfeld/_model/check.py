@@ -1,15 +1,20 @@
 """Scoring a model on newer rows, to learn whether the plant is still the one that it knows."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 from kennfeld._errors import InputError
+from kennfeld._model.explain import explain_point
 from kennfeld._model.prediction import predict_points
-from kennfeld._table import Column
-from kennfeld._text import grid, number
+from kennfeld._table import Column, History
+from kennfeld._text import grid, number, titled
 from kennfeld._trust.dependence import memory_of
+from kennfeld._trust.sampling import evenly
 from kennfeld._types import Bools, Floats, Ints
 
 if TYPE_CHECKING:
@@ -45,6 +50,7 @@ class TargetCheck:
 class Check:
     passed: bool
     reasons: tuple[str, ...]  # Why it failed.
+    notes: tuple[str, ...]
     rows: int
     unknown: float  # The share of rows in unknown territory.
     confidence: float
@@ -54,14 +60,13 @@ class Check:
         return self.passed
 
     def __repr__(self) -> str:
-        head = "PASSED  The model still describes these rows." if self.passed else "FAILED  Fit again on recent rows."
+        head = "PASSED  No drift was found." if self.passed else "FAILED  Fit again on recent rows."
         lines = [head, *(f"- {reason}" for reason in self.reasons)]
-        lines += ["", f"{self.rows:,} rows, {100 * self.unknown:.1f} % of them unknown."]
+        lines += ["", f"Rows scored: {self.rows:,}. In unknown territory: {100 * self.unknown:.1f} %.", *self.notes]
         for name, target in self.targets.items():
-            title = f"{name} [{target.unit}]" if target.unit else name
-            table = [[title, "error", "bias", "coverage"]]
+            table = [[titled(name, target.unit), "error", "measured - predicted", "coverage"]]
             table.append(["expected", *_cells(target.expected_error, target.bias and 0.0, self.confidence)])
-            table.append([f"all {target.rows:,} rows", *_cells(target.error, target.bias, target.coverage)])
+            table.append(["all rows", *_cells(target.error, target.bias, target.coverage)])
             table += [
                 [f"lines {s.first_line} to {s.last_line}", *_cells(s.error, s.bias, s.coverage)]
                 for s in target.stretches
@@ -93,7 +98,19 @@ def check(model: "Model", data: Any, confidence: float = 0.9) -> Check:
     order = np.arange(len(table.lines)) if clock is None else np.argsort(clock, kind="stable")
     outcomes = model.schema.outcomes(table)
     order = order[np.isfinite(outcomes[order]).any(1)]
-    predicted = predict_points(model, model.schema.encode(table).points[order], confidence)
+    points, history = model.schema.encode(table).points, model.history
+    old = np.isin(_hashes(points, outcomes)[order], _hashes(history.points, history.outcomes))
+    notes = []
+    if unusable := len(outcomes) - len(order):
+        notes.append(f"Passed over {unusable:,} of the rows, which have no target or which `fit` would have left out.")
+    # A table that has grown still holds the history, which would hide any drift. A few equal rows are just replicates.
+    if old.sum() > 0.3 * min(len(history.lines), len(order)) and _are_distinct(history):
+        if old.all():
+            notes.append("The model was fitted on all of these rows, so they flatter it. Check it on newer ones.")
+        else:
+            notes.append(f"Passed over {old.sum():,} of the rows, which the model was fitted on.")
+            order = order[~old]
+    predicted = predict_points(model, points[order], confidence)
     scored = []
     for column, measured in zip(model.schema.targets, outcomes[order].T, strict=True):
         rows = np.flatnonzero(np.isfinite(measured))
@@ -108,10 +125,26 @@ def check(model: "Model", data: Any, confidence: float = 0.9) -> Check:
             inside = (low <= measured[rows]) & (measured[rows] <= high)
             usual = model.summary.targets[column.name].error
             scored.append(Scored(column, table.lines[order[rows]], measured[rows] - value, error**2, inside, usual))
-    return judge(scored, predicted["known"], confidence)
+    strange = order[~predicted["known"]]
+    if len(strange) > _UNKNOWN * len(order):
+        blamed = Counter(
+            name for row in strange[evenly(len(strange), 12)] for name in explain_point(model, points[row]).inputs
+        )
+        notes.append(
+            f"The inputs most often behind unknown rows: {', '.join(name for name, _ in blamed.most_common(3))}."
+        )
+    return judge(scored, predicted["known"], confidence, notes)
 
 
-def judge(scored: list[Scored], known: Bools, confidence: float) -> Check:
+def _hashes(points: Floats, outcomes: Floats) -> Ints:
+    return pl.DataFrame(np.hstack([points, outcomes]), orient="row").hash_rows().to_numpy()
+
+
+def _are_distinct(history: History) -> bool:
+    return len(np.unique(_hashes(history.points, history.outcomes))) > 0.7 * len(history.lines)
+
+
+def judge(scored: list[Scored], known: Bools, confidence: float, notes: Sequence[str] = ()) -> Check:
     scored = [each for each in scored if len(each.misses)]
     if not scored:
         raise InputError("The table has no usable row with a measured target, so there is nothing to check.")
@@ -120,7 +153,9 @@ def judge(scored: list[Scored], known: Bools, confidence: float) -> Check:
     unknown = 1 - float(known.mean())
     if unknown > max(_UNKNOWN, 0.02 + _SURE * np.sqrt(0.02 * memory_of(known.astype(float)) / len(known))):
         reasons.append(f"{100 * unknown:.0f} % of the rows lie in unknown territory, where about 1 % is normal.")
-    return Check(not reasons, tuple(reasons), len(known), unknown, confidence, targets)
+    if len(known) < 20 and not reasons:
+        notes = [*notes, "With so few rows, only a gross change would show."]
+    return Check(not reasons, tuple(reasons), tuple(notes), len(known), unknown, confidence, targets)
 
 
 def _figures(scored: Scored) -> TargetCheck:

@@ -81,16 +81,15 @@ def _causes(model: "Model", point: Floats, problem: str) -> list[tuple[list[int]
     changed: list[int] = []
     history = model.history.points[evenly(len(model.history.points), 2000)]
     novelty = model.trust.novelty(mended[None])[0]
-    while novelty > limit and len(changed) < _MOST_CAUSES:
-        open_inputs = np.setdiff1d(model.trust.features.source, changed).tolist()
-        trials = {index: trial for index in open_inputs if (trial := _trials(model, history, mended, index))}
-        if not trials:
-            break
+    tried = _values_to_try(model, history, point)
+    while tried and novelty > limit and len(changed) < _MOST_CAUSES:
+        trials = _trials(model, tried, mended)
         index = min(trials, key=lambda index: trials[index][0])
         if changed and trials[index][0] > 0.9 * novelty:
             break
         novelty, mended[index] = trials[index]
         changed.append(index)
+        del tried[index]
     causes = [([index], _unusual(model, history, index, point[index], mended[index])) for index in changed]
     return causes or [([], "the history has no row like this one")]
 
@@ -125,28 +124,37 @@ def _plain_causes(model: "Model", point: Floats, problem: str) -> list[tuple[lis
     return causes
 
 
-def _trials(model: "Model", history: Floats, point: Floats, index: int) -> tuple[float, float] | None:
-    """The least novelty to be had by changing one input, and the middle of the values that come near it."""
-    seen = history[np.isfinite(history[:, index]), index]
-    if not len(seen) or np.isnan(point[index]):
-        return None
+def _values_to_try(model: "Model", history: Floats, point: Floats) -> dict[int, Floats]:
+    tried = {}
+    for index in np.unique(model.trust.features.source).tolist():
+        seen = np.sort(history[np.isfinite(history[:, index]), index])
+        if len(seen) and not np.isnan(point[index]):
+            quantiles = seen[np.linspace(0, len(seen) - 1, 33).round().astype(int)]
+            tried[index] = np.unique(seen if model.schema.inputs[index].levels else quantiles)
+    return tried
 
-    def novelties(values: Floats) -> Floats:
-        points = np.tile(point, (len(values), 1))
-        points[:, index] = values
-        return model.trust.novelty(points)
 
-    values = np.unique(np.quantile(seen, np.linspace(0, 1, 33), method="nearest"))
-    if model.schema.inputs[index].levels:
-        values = np.unique(seen)
-    elif len(values) > 12:
-        for _ in range(3):  # A sum rule leaves a very narrow window.
-            best = int(novelties(values).argmin())
+def _trials(model: "Model", tried: dict[int, Floats], point: Floats) -> dict[int, tuple[float, float]]:
+    """For each input, the least novelty to be had by changing it alone, and the middle of the values near that."""
+
+    def novelties() -> dict[int, Floats]:
+        """All inputs go to the nets in one call, since a page explains every move of a slider."""
+        sizes = [len(values) for values in tried.values()]
+        points = np.tile(point, (sum(sizes), 1))
+        points[np.arange(len(points)), np.repeat(list(tried), sizes)] = np.concatenate(list(tried.values()))
+        return dict(zip(tried, np.split(model.trust.novelty(points), np.cumsum(sizes)[:-1]), strict=True))
+
+    tried = dict(tried)
+    fine = [index for index, values in tried.items() if len(values) > 12 and not model.schema.inputs[index].levels]
+    found = novelties()
+    for _ in range(3 if fine else 0):  # A sum rule leaves a very narrow window.
+        for index in fine:
+            values, best = tried[index], int(found[index].argmin())
             window = np.linspace(values[max(best - 1, 0)], values[min(best + 1, len(values) - 1)], 13)
-            values = np.union1d(values[max(best - 3, 0) : best + 4], window)
-    found = novelties(values)
-    good = values[found <= found.min() + 0.15]
-    return float(found.min()), float(good[len(good) // 2])
+            tried[index] = np.union1d(values[max(best - 3, 0) : best + 4], window)
+        found = novelties()
+    good = {index: tried[index][each <= each.min() + 0.15] for index, each in found.items()}
+    return {index: (float(found[index].min()), float(values[len(values) // 2])) for index, values in good.items()}
 
 
 def _unusual(model: "Model", history: Floats, index: int, value: float, usual: float) -> str:

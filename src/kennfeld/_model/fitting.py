@@ -1,7 +1,7 @@
 """From a table to a model."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +11,7 @@ from kennfeld._errors import InputError, suggestion
 from kennfeld._model.model import Model
 from kennfeld._model.prediction import output_names
 from kennfeld._table import History, as_table, prepare
+from kennfeld._table.table import Reading
 from kennfeld._trust import Crew, train_trust
 from kennfeld._trust.familiarity import METHODS
 from kennfeld._trust.sampling import evenly
@@ -50,6 +51,7 @@ def fit(
     progress: called with the stage and the share that is done.
     reading: the options of `read_table`.
     """
+    check_options(fit, reading)
     table = as_table(data, **reading) if reading else data
     history = prepare(table, target, inputs=inputs, time=time, group=group, where=where, keep=keep, classes=classes)
     return fit_history(history, familiarity=familiarity, seed=seed, n_jobs=n_jobs, progress=progress)
@@ -87,6 +89,13 @@ def fit_history(
     by_row = {name: getattr(history, name) for name in ("points", "outcomes", "lines", "time", "groups")}
     sample = replace(history, **{name: rows[kept] for name, rows in by_row.items() if rows is not None})
     return Model(sample, trust.keeping(kept), size)
+
+
+def check_options(function: Callable[..., Any], reading: dict[str, Any]) -> None:
+    """A misspelt argument lands among the options for reading."""
+    names = [*function.__kwdefaults__, *(field.name for field in fields(Reading))]  # type: ignore[misc]
+    for name in reading.keys() - names:
+        raise InputError(f"{function.__name__} has no argument {name!r}. {suggestion(name, names)}")
 
 
 def check_run(seed: Any, n_jobs: Any) -> None:

@@ -125,7 +125,9 @@ def _target(column: Column, predictor: Predictor, measured: Floats, inputs: list
         accuracy = float(np.mean(answers[0].argmax(1) == labels))
     else:
         error, linear, constant = (np.sqrt(np.mean((truth - value) ** 2)) for value in (*answers, predictor.centre))
-    importance = predictor.influence.swapped / max(predictor.influence.swapped.sum(), 1e-300)
+    # Swapping one of several tied inputs makes rows that cannot occur, and overrates it. Guessing it underrates it.
+    importance = np.sqrt(predictor.influence.swapped * predictor.influence.missing)
+    importance /= max(importance.sum(), 1e-300)
     return TargetSummary(
         name=column.name,
         unit=column.unit,
