@@ -239,3 +239,47 @@ def test_inspect_gives_each_columns_role_unit_range_and_gaps():
     ]
     assert "the code -9999 in 1 row (line 4)" in str(result)
     assert json.loads(json.dumps(plain(result)))["columns"][1]["high"] == 2.5
+
+
+@pytest.mark.parametrize("rows", [30, N])
+def test_a_slipped_outcome_is_left_out_and_named(plant, rows):
+    table = {name: values[:rows] for name, values in plant.items()}
+    table["energy"][[4, 9]] *= 10
+    history = prepare(table, "energy")
+    assert found(history, "outliers")[0].lines == (5, 10)
+    assert history.outcomes.max() < 1000
+    assert len(prepare(table, "energy", keep="outliers").lines) == rows
+
+
+def test_extremes_that_the_tail_or_an_input_explains_stay(plant, rng):
+    for outcome in (rng.lognormal(0, 2, N), 1 / (plant["feed"] - 39.9), np.r_[9, rng.poisson(0.1, N - 1)]):
+        assert not found(prepare(plant | {"energy": outcome}, "energy"), "outliers")
+    plant["feed"][0], plant["energy"][0] = 7000, 14_600
+    assert not found(prepare(plant, "energy"), "outliers")
+
+
+@pytest.mark.parametrize("time", [None, "year"])
+def test_a_model_of_some_years_is_checked_on_the_later_ones_too(plant, time):
+    table = plant | {"year": np.repeat([2011, 2012, 2013, 2014], N // 4)}
+    history = prepare(table, "energy", where="year <= 2013 and feed > 50", time=time)
+    assert "year" not in inputs(history)
+    assert np.isfinite(history.schema.outcomes(as_table(table))[:, 0]).tolist() == (plant["feed"] > 50).tolist()
+
+
+def test_a_year_of_construction_is_an_input(plant, rng):
+    assert "year" in inputs(prepare(plant | {"year": rng.integers(1990, 2020, N)}, "energy"))
+
+
+def test_two_dates_in_the_same_order_give_a_time(plant):
+    assert prepare(plant | {"start": minutes(N), "end": minutes(N) + 30}, "energy").schema.time == "start"
+
+
+def test_a_batch_written_once_holds_for_its_rows(plant):
+    history = prepare(plant | {"batch": [None if i % 10 else f"B{i:03}" for i in range(N)]}, "energy")
+    assert history.groups.tolist() == (np.arange(N) // 10).tolist()
+
+
+def test_a_single_group_is_named_and_not_held_out(plant):
+    history = prepare(plant | {"line": "A"}, "energy", group="line")
+    assert history.groups is None
+    assert "same 'line'" in found(history, "batches")[0].text

@@ -269,3 +269,42 @@ def test_a_file_that_starts_clean_reads_the_same_mapped_as_in_blocks(file, monke
     mapped, split = as_table(file(content)), as_table(content)
     assert mapped.frame.equals(split.frame)
     assert (mapped.lines[-1], mapped.notes) == (2006, split.notes)
+
+
+@pytest.mark.parametrize(
+    "rows", ['A,1,2\n",2,3\n",3,4\nB,4,5\n', '1,2,A\n2,3,"\n3,4,"\n4,5,B\n', 'A,1,2\nB,2","', '1,A,2\n2, ",3\n3, ",4']
+)
+def test_a_lone_quote_swallows_no_rows(rows, file, capfd):
+    with pytest.raises(InputError, match="line 3"):
+        read_table(file(f"a,b,c\n{rows}"))
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("cell", ["42.5 R", "12.5 ± 0.2", "Thu Mar 14 06:00:00 2024"])
+def test_spaces_in_cells_do_not_outvote_a_header_with_commas(cell):
+    assert read(f"kind,y\n{cell},1\n{cell},2\n") == {"kind": [cell, cell], "y": [1, 2]}
+
+
+@pytest.mark.parametrize("text", ["a;b\n1,500;2\n950;5\n12,250;5\n", "a,b\n1.500,2\n950,5\n12.250,5\n"])
+def test_what_looks_like_thousands_is_not_taken_for_decimals(text):
+    with pytest.raises(InputError, match="ambiguous"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "footer", ["Average,4.67,5.67\nStd Dev,2.52,2.52\nCV %,54,44", "Total / Average,14,5.67", "Ø,4.67,5.67"]
+)
+def test_a_closing_block_of_statistics_is_skipped(footer):
+    assert read(f"sample,b,y\nS1,2,3\nS2,5,6\nS3,7,8\n{footer}\n")["sample"] == ["S1", "S2", "S3"]
+
+
+def test_a_date_written_once_a_day_holds_for_its_times():
+    text = "Date;Time;y\nDo, 14.03.24;06:00;1\n;07:00;2\nFr, 15.03.24;06:00;3\n;07:00;4\n"
+    assert read(text)["Date"] == [dt.datetime(2024, 3, day, hour) for day in (14, 15) for hour in (6, 7)]
+
+
+def test_tags_with_their_own_times_are_not_one_table():
+    rows = "14.03.2024 06:00;1;14.03.2024 06:00;2\n14.03.2024 06:01;1;14.03.2024 07:00;2\n"
+    with pytest.raises(InputError, match="side by side"):
+        read("T1 Time;T1 ValueY;P1 Time;P1 ValueY\n" + rows)
+    assert len(read("Start time;T;End time;y\n" + rows)) == 4

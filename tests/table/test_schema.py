@@ -146,3 +146,34 @@ def test_what_is_no_table_is_refused(data):
 def test_a_column_that_exists_is_valid(fields):
     with pytest.raises(InputError):
         Column("x", **fields)
+
+
+@pytest.mark.parametrize("labels", [[10, 20, 10], [True, False, True], [0.5, 1.5, 0.5]])
+def test_a_pandas_categorical_target_keeps_the_type_of_its_labels(labels):
+    history = prepare(pd.DataFrame({"x": [0.5, 1.5, 2.5], "y": pd.Categorical(labels)}), "y")
+    assert history.schema.targets[0].levels
+    assert repr(history.schema.targets[0].decode(history.outcomes[:, 0]).tolist()) == repr(labels)
+
+
+def test_columns_with_labelled_rows_are_matched_by_label():
+    frame = pd.DataFrame({"a": [5.5, 6.5], "b": [7.5, 8.5]})
+    for data in (frame.to_dict(), {"a": frame.a, "b": frame.b[::-1]}):
+        assert as_table(data).frame.rows() == [(5.5, 7.5), (6.5, 8.5)]
+
+
+def test_a_pandas_index_is_a_column_where_it_is_named():
+    frame = pd.DataFrame({"lot": list("AABB"), "x": [1.5, 2, 3, 4], "y": [4, 2, 7, 1]}).set_index(["lot", "x"])
+    history = prepare(frame, "y", inputs="x", group="lot")
+    assert history.groups.tolist() == [0, 0, 1, 1]
+    assert history.schema.encode(frame).points.tolist() == [[1.5], [2], [3], [4]]
+
+
+def test_the_levels_of_a_pandas_name_are_joined():
+    frame = pd.DataFrame({("feed", "mean"): [1.5, 2, 3], ("y", ""): [4, 2, 7]})
+    assert prepare(frame, "y").schema.encode(frame).points.tolist() == [[1.5], [2], [3]]
+
+
+def test_a_duration_is_the_same_alone_and_in_a_long_table():
+    frame = pl.DataFrame({"hold": [dt.timedelta(minutes=i) for i in range(1, 21)], "y": np.sin(range(20))})
+    schema = prepare(frame, "y").schema
+    assert schema.encode(frame[:1]).points[0] == schema.encode(frame).points[0] == 60

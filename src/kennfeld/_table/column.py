@@ -1,5 +1,6 @@
 """One column of a model: how the user's values become numbers, and come back."""
 
+import datetime as dt
 import math
 import re
 from collections import Counter
@@ -57,7 +58,7 @@ class Column:
         try:
             number = float(value)
         except (TypeError, ValueError, OverflowError):
-            if isinstance(value, str) or (hasattr(value, "isoformat") and value == value):
+            if isinstance(value, str) or (isinstance(value, dt.date | dt.time | dt.timedelta) and value == value):
                 return float(self.codes(pl.Series([value]))[0])
             return math.nan
         return number if math.isfinite(number) and number not in self.sentinels else math.nan

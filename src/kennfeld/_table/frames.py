@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -52,6 +52,28 @@ def with_labels(data: Any, names: Sequence[str]) -> Table:
     return replace(table, reading=replace(table.reading, text=()))
 
 
+def with_index(data: Any, wanted: Container[str | None]) -> Any:
+    """The levels of a pandas index that are asked for by name, as columns."""
+    names = data.index.names if is_pandas(data) else ()
+    levels = [name for name in names if name is not None and name in wanted and name not in data.columns]
+    return data.reset_index(levels) if levels else data
+
+
+def with_typed_classes(data: Any, targets: Container[str]) -> tuple[Any, list[str]]:
+    """Pandas categories that are numbers or truth values as such, and their names. Polars has only those of text."""
+    types = {}
+    for name, dtype in data.dtypes.items() if is_pandas(data) else ():
+        if str(name) in targets and dtype.name == "category" and dtype.categories.dtype.kind in "biuf":
+            types[name] = object
+    return (data.astype(types) if types else data), list(map(str, types))
+
+
+def pandas_names(frame: Any) -> tuple[str, ...]:
+    """The levels of a name are joined."""
+    names = frame.columns.tolist()
+    return tuple([" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in names])
+
+
 def is_file(data: object) -> bool:
     return isinstance(data, str | os.PathLike | bytes | io.IOBase)
 
@@ -82,12 +104,14 @@ def to_frame(data: Any, positions: Sequence[int] | None = None) -> pl.DataFrame:
         return data.collect()
     if is_pandas(data):
         wanted = set(range(data.shape[1]) if positions is None else positions)
-        pairs = [pair for i, pair in enumerate(data.items()) if i in wanted]
+        named = zip(pandas_names(data), data.items(), strict=True)
+        pairs = [(name, values) for i, (name, (_, values)) in enumerate(named) if i in wanted]
         if positions is None and data.index.dtype.kind == "M" and (data.index.name or "time") not in data.columns:
             pairs.append((data.index.name or "time", data.index.to_series()))
     elif isinstance(data, Mapping) or (hasattr(data, "to_dict") and hasattr(data, "index")):  # Or a pandas row.
         height = max((len(value) for _, value in data.items() if _is_column(value)), default=1)
         pairs = [(name, value if _is_column(value) else [value] * height) for name, value in data.items()]
+        pairs = _by_label(pairs)
     elif isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
         names = dict.fromkeys(name for row in data for name in row)
         pairs = [(name, [row.get(name) for row in data]) for name in names]
@@ -112,6 +136,23 @@ def to_frame(data: Any, positions: Sequence[int] | None = None) -> pl.DataFrame:
     return pl.DataFrame({series.name: series for series in columns})
 
 
+def _by_label(pairs: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    """Columns that label their rows, as dicts and pandas series do, in one order of rows."""
+    aligned, order = [], None
+    for name, values in pairs:
+        if isinstance(values, Mapping):
+            order = list(values) if order is None else order
+            if values.keys() != set(order):
+                raise InputError(f"Column {name!r} labels its rows differently from the columns before it.")
+            values = [values[label] for label in order]
+        elif hasattr(values, "reindex"):
+            order = values.index if order is None else order
+            if not values.index.equals(order) and values.index.is_unique and set(values.index) == set(order):
+                values = values.reindex(order)
+        aligned.append((name, values))
+    return aligned
+
+
 def _is_column(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
 
@@ -123,6 +164,8 @@ def _series(name: str, values: Any) -> pl.Series:
     if hasattr(values, "isna"):  # From pandas.
         if getattr(values.dtype, "tz", None):
             return pl.Series(name, values.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+        if values.dtype.name.startswith("period"):
+            return _series(name, values.dt.to_timestamp())
         if values.dtype.name == "category":
             return _series(name, values.astype(object)).cast(pl.String).cast(pl.Categorical)
         native = isinstance(values.dtype, np.dtype) and values.dtype != object

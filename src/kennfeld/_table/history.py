@@ -8,9 +8,10 @@ import polars as pl
 
 from kennfeld._errors import InputError
 from kennfeld._table.audit.review import Finding, Review
+from kennfeld._table.audit.roles import number_groups
 from kennfeld._table.audit.steps import Names, review_table
 from kennfeld._table.column import label
-from kennfeld._table.frames import with_labels
+from kennfeld._table.frames import with_index, with_labels, with_typed_classes
 from kennfeld._table.names import listed
 from kennfeld._table.schema import Schema, stack
 from kennfeld._table.selection import dated_names
@@ -64,10 +65,14 @@ def prepare(
     'id' numbers the rows. Not used as an input.
     In 1 row (line 5), 'y' is missing. Left out.
     """
+    inputs = None if inputs is None else listed(inputs)
     targets = listed(target)
     if not targets:
         raise InputError("Name at least one target.")
     classes = classes if classes is None or isinstance(classes, bool) else listed(classes)
+    data, typed = with_typed_classes(data, targets)
+    classes = [*(classes or ()), *typed] if typed and not isinstance(classes, bool) else classes
+    data = with_index(data, [*targets, *(inputs or ()), time, group])
     table = with_labels(data, targets if classes is True else classes or [])
     review = review_table(table, targets, inputs, time, group, where, keep, classes, audit)
     _check_learnable(review)
@@ -76,6 +81,7 @@ def prepare(
     outcomes = np.column_stack([review.values(name) for name in review.targets])
     for name, repeats in review.held.items():
         outcomes[repeats[rows], review.targets.index(name)] = np.nan
+    counters = {review.time, *(name for name, role in review.left_out.items() if role in ("date", "ID"))}
     schema = Schema(
         inputs=tuple(review.columns[name] for name in review.inputs),
         targets=tuple(review.columns[name] for name in review.targets),
@@ -83,7 +89,7 @@ def prepare(
         group=review.group,
         reading=table.reading,
         where=where,
-        where_columns={} if where is None else dated_names(where, table),
+        where_columns={} if where is None else dated_names(where, table, counters),
         off=review.off,
         held=tuple(review.held),
         dated=review.time is not None and table.frame[review.time].dtype in (pl.Date, pl.Datetime),
@@ -94,7 +100,7 @@ def prepare(
         outcomes,
         table.lines[rows],
         None if review.clock is None else review.clock[rows],
-        None if review.group is None else _groups(table.frame[review.group].gather(rows)),
+        None if review.group is None else number_groups(review, review.group),
         (*(Finding("reading", note) for note in table.notes), *review.findings),
     )
 
@@ -123,11 +129,3 @@ def _forget_unused_levels(review: Review) -> None:
             values = review.values(name)
             used = np.unique(values[values >= 0]).astype(int)
             review.columns[name] = replace(column, levels=tuple(column.levels[i] for i in used))
-
-
-def _groups(labels: pl.Series) -> Ints:
-    """Each row's group, from 0. A row without a label is a group of its own."""
-    labels = labels.fill_nan(None) if labels.dtype.is_float() else labels
-    groups = labels.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
-    groups[groups < 0] = groups.max() + 1 + np.arange(labels.null_count())
-    return groups

@@ -11,7 +11,7 @@ import polars as pl
 from kennfeld._errors import InputError, suggestion
 from kennfeld._table.clock import timeline
 from kennfeld._table.column import Column
-from kennfeld._table.frames import is_file, is_pandas, is_row, tables, to_frame
+from kennfeld._table.frames import is_file, is_pandas, is_row, pandas_names, tables, to_frame, with_index
 from kennfeld._table.names import BRACKETED, find, match, squeeze
 from kennfeld._table.phrases import quoted
 from kennfeld._table.reading.vocabulary import same_unit, unit_in
@@ -44,7 +44,7 @@ class Schema:
     reading: Reading = field(default_factory=Reading)
     where: str | None = None
     where_columns: dict[str, bool] = field(default_factory=dict, hash=False)
-    """The columns that `where` uses, and whether each holds dates."""
+    """The columns that `where` uses, and whether each says when: dates, the time, a running number."""
     off: dict[str, float] = field(default_factory=dict, hash=False)
     """The plant is shut down where all these columns are within their value of zero."""
     held: tuple[str, ...] = ()
@@ -63,6 +63,7 @@ class Schema:
 
     def read(self, data: Any, **options: Any) -> Table:
         """A new table. What it leaves open is settled as in the history, and no cell's content is lost."""
+        data = with_index(data, [*self._names, self.time])
         (table,) = tables(data, Reading.of(options), self._expected(), whole=True)
         return table
 
@@ -72,15 +73,13 @@ class Schema:
 
     def encode(self, data: Any) -> Encoded:
         """The inputs of a table, or of one row given as a dict."""
+        data = with_index(data, self._names) if is_pandas(data) else data
         if (few := _few_rows(data)) and not self.reading.period:
             return Encoded(*self._encode_rows(*few), lambda: self.read(data))
         if isinstance(data, Table) or is_file(data) or self.reading.period:
             table = self.read(data)
             return Encoded(*self._encode_frame(self._select(self.inputs, table), table.reading.decimal), lambda: table)
-        if is_pandas(data):
-            frame = to_frame(data, _positions(self._names, tuple(map(str, data.columns.tolist()))))
-        else:
-            frame = to_frame(data)
+        frame = to_frame(data, _positions(self._names, pandas_names(data)) if is_pandas(data) else None)
         columns = frame.get_columns()
         chosen = [columns[i] for i in _positions(self._names, tuple(frame.columns))]
         return Encoded(*self._encode_frame(chosen, None), lambda: self.read(data))
@@ -183,7 +182,7 @@ def _few_rows(data: Any) -> tuple[tuple[str, ...], Sequence[Sequence[Any]]] | No
         if all(type(cells) is list and len(cells) == 1 for cells in data.values()):
             return tuple(map(str, data)), [[cells[0] for cells in data.values()]]
     elif is_pandas(data) and 0 < len(data) <= _FEW_ROWS:
-        return tuple(map(str, data.columns.tolist())), data.to_numpy().tolist()
+        return pandas_names(data), data.to_numpy().tolist()
     return None
 
 

@@ -1,6 +1,6 @@
 """The rules that leave rows out, which a history and the tables that check its model share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -19,9 +19,10 @@ def satisfies(where: str, table: Table, columns: Mapping[str, Column]) -> Bools:
     return _meets(as_condition(parse(where, table.frame.columns)), table, columns)
 
 
-def dated_names(where: str, table: Table) -> dict[str, bool]:
-    """The columns that a condition uses, and whether each holds dates."""
-    return {name: table.frame[name].dtype.is_temporal() for name in parse(where, table.frame.columns).names}
+def dated_names(where: str, table: Table, counters: Container[str]) -> dict[str, bool]:
+    """The columns that a condition uses, and whether each says when: dates, and `counters` such as a year."""
+    used = table.frame.select(table.frame[name] for name in parse(where, table.frame.columns).names)
+    return {s.name: s.dtype.is_temporal() or (s.name in counters and s.dtype.is_numeric()) for s in used}
 
 
 def still_satisfies(where: str, dated: dict[str, bool], table: Table, columns: Mapping[str, Column]) -> Bools:

@@ -10,7 +10,10 @@ from kennfeld._table.phrases import count, spans
 from kennfeld._table.table import Table
 from kennfeld._types import Bools, Floats, Ints
 
-DECISIONS = ("ids", "order", "batches", "sentinels", "duplicates", "shutdown", "frozen", "held", "gaps", "leaks")
+DECISIONS = (
+    *("ids", "order", "batches", "sentinels", "duplicates", "shutdown"),
+    *("frozen", "held", "outliers", "gaps", "leaks"),
+)
 """The kinds of finding that are acted on, each of which `keep` can overrule."""
 _CACHED_CELLS = 4_000_000
 

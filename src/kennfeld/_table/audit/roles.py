@@ -11,11 +11,13 @@ from kennfeld._table.clock import timeline
 from kennfeld._table.column import is_categorical
 from kennfeld._table.names import words
 from kennfeld._table.phrases import count, quoted, spans
+from kennfeld._types import Ints
 
 _NUMBER = r"(?: ?(?:id|no|nr|num|number|nummer|index|idx|order|code|name))"
 _ID = re.compile(
     r"(?:row|line|record|entry|obs|observation|sample|specimen|probe|serial|test|trial|exp|experiment|case|order|run"
     rf"|std|batch|lot|versuch|lfd|seq){_NUMBER}?|id|no|nr|index|idx|unnamed 0|index level 0|.* id"
+    rf"|(?:job|auftrag|(?:work|production) order){_NUMBER}?|(?:versuchs|proben|auftrags|serien|prüf){_NUMBER}"
 )
 _BATCH = re.compile(rf"(?:batch|lot|run|campaign){_NUMBER}?|(?:heat|charge|chargen|coil|melt|los){_NUMBER}")
 _ELAPSED = re.compile(
@@ -29,12 +31,13 @@ def choose_time(review: Review, guess: bool) -> None:
     frame = review.table.frame
     free = {s.name: s for s in frame if s.name not in (*review.targets, review.group, review.time)}
     dates = [name for name, series in free.items() if isinstance(series.dtype, pl.Date | pl.Datetime | pl.Time)]
+    dates += [name for name, series in free.items() if guess and review.may("order") and _is_year(series)]
     guessed = False
     if review.time is None and review.may("order"):
         stamps = [n for n in dates if free[n].dtype == pl.Datetime] or [n for n in dates if free[n].dtype == pl.Date]
         counted = [name for name in free if guess and name not in review.keep and _is_elapsed(free[name], review)]
         choices = [name for name in stamps or counted if free[name].null_count() <= 0.1 * frame.height]
-        if len(choices) == 1:
+        if choices and all(free[name].arg_sort().equals(free[choices[0]].arg_sort()) for name in choices[1:]):
             review.time, guessed = choices[0], True
         elif choices:
             review.report("order", f"{quoted(choices)} could each order the rows. Name one as the time.", choices)
@@ -46,6 +49,12 @@ def choose_time(review: Review, guess: bool) -> None:
                 review.report("dates", f"{name!r} holds dates or times. Not used as an input.", [name])
     if review.time is not None:
         _sort(review, review.time, guessed)
+
+
+def _is_year(series: pl.Series) -> bool:
+    """The year of a log. As an input, it would make every later row unknown."""
+    named = words(series.name) in ("year", "yr", "jahr") and series.dtype.is_numeric()
+    return named and series.is_between(1900, 2100).all() and (series.is_sorted() or series.is_sorted(descending=True))
 
 
 def _is_elapsed(series: pl.Series, review: Review) -> bool:
@@ -80,13 +89,29 @@ def drop_identifiers(review: Review) -> None:
             review.drop_input("ids", name, "other", f"holds {series.dtype}, not numbers or text")
         elif _is_batch(series):
             batches.append(name)
-            review.drop_input("ids", name, "ID", f"labels {series.n_unique():,} batches")
+            review.drop_input("ids", name, "ID", f"labels {series.drop_nulls().n_unique():,} batches")
         elif what := _text_id(series) if is_categorical(series) else _number_id(series, len(review.inputs) == 1):
             review.drop_input("ids", name, "ID", what)
     if len(batches) == 1 and review.group is None and batches[0] not in review.inputs and review.may("batches"):
         review.group = batches[0]
         text = f"Rows with the same {batches[0]!r} are taken as one group{overrule('batches')}."
         review.report("batches", text, batches)
+
+
+def number_groups(review: Review, name: str) -> Ints | None:
+    """Each remaining row's group, from 0. A row without a label is a group of its own."""
+    labels = review.table.frame[name]
+    labels = labels.fill_nan(None) if labels.dtype.is_float() else labels
+    if labels[0] is not None and labels.drop_nulls().n_unique() == labels.count() <= len(labels) / 2:
+        labels = labels.forward_fill()  # As merged cells are saved.
+        review.report("batches", f"Each {name!r} is written once, and is taken to hold for the rows below it.", [name])
+    labels = labels.gather(review.rows)
+    groups = labels.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
+    groups[groups < 0] = groups.max() + 1 + np.arange(labels.null_count())
+    if groups.any():
+        return groups
+    review.report("batches", f"All rows have the same {name!r}, so nothing shows how another would differ.", [name])
+    return None
 
 
 def _is_batch(series: pl.Series) -> bool:
@@ -112,7 +137,7 @@ def _number_id(series: pl.Series, alone: bool) -> str | None:
     if not series.dtype.is_numeric() or series.count() < 5 or not _is_whole(series):
         return None
     named = bool(_ID.fullmatch(words(series.name)) or series.name == "#") and series.name != "NO"
-    values = series.drop_nulls().to_numpy()
+    values = series.drop_nulls().cast(pl.Float64 if series.dtype == pl.Int128 else series.dtype).to_numpy()
     low, span = values.min(), float(values.max()) - float(values.min())
     if not named and (alone or not 0.9 * len(values) - 1 < span < len(values)):
         return None
@@ -134,9 +159,9 @@ def drop_sparse(review: Review) -> None:
         if missing == len(review.rows):
             review.drop_input("gaps", name, "empty", "has no values")
         elif missing > len(review.rows) / 2:
-            review.drop_input(
-                "gaps", name, "sparse", f"is missing in {100 * missing // len(review.rows)} % of the rows"
-            )
+            share = 100 * missing // len(review.rows)
+            what = f"is missing in {share} % of the rows (if a gap means 0, no or the value above, fill it in)"
+            review.drop_input("gaps", name, "sparse", what)
         elif missing:
             gaps[name] = missing
     if gaps:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from kennfeld._errors import InputError, suggestion
-from kennfeld._table.audit import codes, relations, repeats, roles, runs, shutdown
+from kennfeld._table.audit import codes, outliers, relations, repeats, roles, runs, shutdown
 from kennfeld._table.audit.review import DECISIONS, Review
 from kennfeld._table.column import describe, is_categorical
 from kennfeld._table.names import find, find_all, listed, match
@@ -50,6 +50,7 @@ def review_table(
         runs.mark_held(review)
     _drop_unmeasured(review)
     if audit and len(review.rows):
+        outliers.drop_outliers(review)
         roles.drop_sparse(review)
         relations.check_relations(review)
         repeats.report_contradictions(review)
@@ -63,6 +64,8 @@ def _start(table: Table, target: Names, inputs: Names, time: str | None, group: 
     if time is not None and (joined := match(str(time), table.aliases)):
         time = table.aliases[joined]
     time, group = (None if name is None else find(name, names) for name in (time, group))
+    if len(listed(target)) == table.frame.height > len(names):
+        raise InputError("The target is given by its name, so its values must be a column of the table.")
     targets = find_all(target, names)
     chosen = [name for name in names if name not in (*targets, group)] if inputs is None else find_all(inputs, names)
     for name in targets:

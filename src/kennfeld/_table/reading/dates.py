@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from kennfeld._table.names import words
+from kennfeld._table.reading.vocabulary import WEEKDAY
 
 _CLOCK = r"(?P<h>\d{1,2})(?P<c>[:.h])\d{1,2}(?P<s>(?P=c)\d{1,2}(?P<f>\.\d+)?)?(?P<p> ?[AaPp][Mm])?"
 _SPELLING = re.compile(
@@ -19,7 +20,7 @@ _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PS
 _MONTHS = {"Jan": "Januar|Jän", "Feb": "Februar", "Mar": "März|Mär|Mrz", "May": "Mai", "Jun": "Juni", "Jul": "Juli"}
 _MONTHS |= {"Sep": "Sept", "Oct": "Oktober|Okt", "Dec": "Dezember|Dez"}
 _REWRITES = (
-    (r"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*\.?,? ", ""),
+    (f"^{WEEKDAY}", ""),
     (r"[\x{a0}\x{202f}]", " "),
     (r" Uhr$", ""),
     (r"(:\d\d),(\d+)", "${1}.${2}"),

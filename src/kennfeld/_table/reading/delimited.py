@@ -18,7 +18,7 @@ from kennfeld._table.reading.cells import Cells, Sheet
 from kennfeld._table.reading.fields import find_delimiter, records
 from kennfeld._table.reading.header import HEAD_ROWS, Row
 from kennfeld._table.reading.layout import Layout, find_layout
-from kennfeld._table.reading.numbers import DOUBTFUL
+from kennfeld._table.reading.numbers import DOUBTFUL, may_be_grouped
 from kennfeld._table.reading.vocabulary import is_absent, is_value
 from kennfeld._table.table import DELIMITERS, Expected, Reading
 
@@ -78,7 +78,7 @@ def _plain_columns(
         ):
             continue
         marks = {m[1] for m in found if m and m[1]}
-        if len(marks) < 2 and any(found) and is_value(cells[-1]):
+        if len(marks) < 2 and not may_be_grouped(cells) and any(found) and is_value(cells[-1]):
             plain.add(position)
             seen |= marks
             proven |= {m[1] for m in found if m and m[1] and not re.match(DOUBTFUL, m[0])}
@@ -136,7 +136,7 @@ def _split_regular(
     block: bytes, delimiter: str, width: int, plain: set[int], mark: str | None, line: int
 ) -> Cells | None:
     quotes = b'"' in block
-    if not block or (quotes and (delimiter == " " or f'{delimiter} "'.encode() in block or block.count(b'"') % 2)):
+    if not block or (quotes and (delimiter == " " or _has_stray_quotes(block, delimiter))):
         return None
     if delimiter == " ":
         block = b"\n".join([b" ".join(row.split()) for row in block.split(b"\n")])
@@ -156,6 +156,13 @@ def _split_regular(
             lines += np.cumsum(inside) - inside
         return Cells(frame, lines)
     return None
+
+
+def _has_stray_quotes(block: bytes, delimiter: str) -> bool:
+    """An unpaired one, one after a space, or one alone in its cell."""
+    mark = pl.escape_regex(delimiter)
+    stray = rf'(?m){mark} "|(?:^|{mark}) *" *(?:{mark}|\r?$)'
+    return bool(block.count(b'"') % 2 or pl.Series([block.decode()]).str.contains(stray).item())
 
 
 def _occurrences(texts: pl.DataFrame, character: str) -> np.ndarray:

@@ -50,7 +50,9 @@ def find_header(
     units = [i for i in range(at + 1, min(max(start, at + 2), len(rows))) if _is_units(rows[i], typical)]
     if not units and start > at + 1 and (below := rows[at + 1]).words and below.filled <= rows[at].filled:
         short = all(len(cell) <= 10 and not re.search(r"\d\d", cell) for cell in below.cells)
-        units = [at + 1] * short  # Short words in the place of units are units that we do not know.
+        units = [at + 1] * (
+            short and below.filled != {0}
+        )  # Short words in the place of units are units that we do not know.
     return rows[at], [rows[i] for i in units], max([start, *(i + 1 for i in units)])
 
 

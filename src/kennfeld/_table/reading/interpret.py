@@ -120,7 +120,7 @@ class Interpreter:
             if not final:
                 return None
             cell = text[doubts[0]].strip()
-            decimal = None if marks else self._usual_decimal(text.gather(doubts))
+            decimal = None if marks else self._usual_decimal(text, doubts)
             self.reading = replace(self.reading, decimal=self.reading.decimal or decimal)
             if decimal is None and self.expected and not self._is_needed(text.name):
                 return text
@@ -142,12 +142,14 @@ class Interpreter:
         values = self.lose(text, values, lines)
         return values if values is text else self._counted(values)
 
-    def _usual_decimal(self, cells: pl.Series) -> str | None:
+    def _usual_decimal(self, text: pl.Series, doubts: pl.Series) -> str | None:
         """The mark of the model's history if the file is of its kind, or else the one that its delimiter implies."""
         usual = self.expected.reading if self.expected else Reading()
         if usual.decimal and usual.delimiter == self.reading.delimiter and not self.in_memory:
             return usual.decimal
-        commas = cells.str.contains(",", literal=True)
+        if numbers.may_be_grouped(_sample(text)):
+            return None
+        commas = text.gather(doubts).str.contains(",", literal=True)
         if self.reading.delimiter == ";" and commas.all():
             return ","
         return "." if (self.in_memory or self.reading.delimiter in (",", " ")) and not commas.any() else None
@@ -218,8 +220,8 @@ class Interpreter:
             merged = [cell for cell in spellings if clean[cell] != usual[fold(cell)]]
             clean |= {cell: usual[fold(cell)] for cell in merged}
             self.notes.append(
-                f"In {text.name!r}, {quoted(merged, 3)} differ from other levels only in letter case and were joined "
-                "with them. To keep them apart, name the column in text= (--text)."
+                f"In {text.name!r}, levels that differ only in letter case were joined ({quoted(merged, 3)}). "
+                "To keep them apart, name the column in text= (--text)."
             )
         changes = {cell: level for cell, level in (clean | dict.fromkeys(faults)).items() if level != cell}
         return self.lose(text, text.replace(changes), lines) if changes else text
@@ -234,6 +236,9 @@ class Interpreter:
             beside = [j for j in (i - 1, i + 1) if 0 <= j < len(columns) and columns[j].dtype == pl.Date]
             if beside and dates.is_time_of_day(clock.name):
                 day = columns[beside[0]]
+                if 2 * day.count() <= clock.count() and day.drop_nulls().is_unique().all():
+                    day = day.forward_fill()
+                    self.notes.append(f"Each date in {day.name!r} is written once, and holds for the rows below it.")
                 columns[beside[0]] = day.cast(pl.Datetime("us")) + since
                 self.aliases[clock.name] = day.name
                 self.notes.append(f"The times in {clock.name!r} were joined to the dates in {day.name!r}.")

@@ -129,7 +129,10 @@ def _side_by_side(cells: list[str], body: list[Row]) -> list[list[int]]:
     """Groups of columns that share no rows. An empty column between them is not proof enough."""
     used = [i for i, cell in enumerate(cells) if cell or any(i in row.filled for row in body)]
     dates = [i for i in used if body and is_moment(body[0].at(i))]
-    clocks = [i for i in dates[1:] if cells[i] == cells[dates[0]] and any(r.at(i) != r.at(dates[0]) for r in body)]
+    tags = [cell.rpartition(" ")[0] for cell in cells]  # As in `T1 Time`, `T1 Value`, `P2 Time`, `P2 Value`.
+    paired = dates == used[::2] and all(tags[i : i + 2] == [tags[i]] * 2 != ["", ""] for i in dates)
+    twins = [i for i in dates[1:] if paired or cells[i] == cells[dates[0]]]
+    clocks = [i for i in twins if any(row.at(i) != row.at(dates[0]) for row in body)]
     groups: list[list[int]] = []
     for i in used:
         if not groups or i > groups[-1][-1] + 1 or i in clocks:

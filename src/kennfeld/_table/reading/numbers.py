@@ -63,6 +63,17 @@ def doubtful(text: pl.Series, unit: str = "") -> pl.Series:
     return _clean(text, unit).str.contains(DOUBTFUL).fill_null(False)
 
 
+def may_be_grouped(cells: list[str]) -> bool:
+    """Whether the marks look like those of thousands, whatever the delimiter implies.
+
+    >>> may_be_grouped(["950", "1.200"]), may_be_grouped(["950.000", "1.200"]), may_be_grouped(["2", "1.125"])
+    (True, False, False)
+    """
+    marked = [cell for cell in cells if "." in cell or "," in cell]
+    hundreds = any(re.fullmatch(r"-?[1-9][0-9]{2}", cell) for cell in cells)
+    return hundreds and bool(marked) and all(re.match(DOUBTFUL, cell) for cell in marked)
+
+
 def absent(text: pl.Series) -> pl.Series:
     """Which cells say, in words, that there is no value."""
     return text.str.contains(FAULT) | text.str.contains(BLANK)

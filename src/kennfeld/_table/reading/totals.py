@@ -28,7 +28,7 @@ def subtotal_rows(frame: pl.DataFrame, valued: set[str]) -> list[int]:
 def footer_rows(frame: pl.DataFrame, valued: set[str]) -> int:
     """How many of the last rows are totals or footnotes."""
     texts = [name for name in frame.columns if name not in valued and frame[name].dtype == pl.String]
-    end = frame.height
+    end = _first_statistic(frame, texts[0], valued) if texts else frame.height
     while end > max(1, frame.height - 20):
         row = {name: cell for name, cell in frame.row(end - 1, named=True).items() if cell is not None and cell != ""}
         labels = [(name, row[name].strip()) for name in texts if name in row]
@@ -37,7 +37,10 @@ def footer_rows(frame: pl.DataFrame, valued: set[str]) -> int:
         if len(row) == len(novel) == 1 and valued and frame.columns[0] in row:
             footer = novel[0].count(" ") > 1 or novel[0].startswith(("#", "*", "`")) or ":" in novel[0]
         elif summary:
-            plainly = re.fullmatch(r"(?i)(grand )?totals?:?|sum(me)?:?|gesamt\w*:?", summary) and len(labels) == 1
+            plainly = (
+                re.fullmatch(r"(?i)(grand )?totals?:?|sum(me)?:?|gesamt\w*:?", summary.split("/")[0].strip())
+                and len(labels) == 1
+            )
             footer = bool(plainly) or _sums_up(frame, end - 1, valued, _STATISTICS)
         else:
             unlabelled = not labels and end > 3 and (len(row) > 1 or frame.width > 1)
@@ -46,6 +49,17 @@ def footer_rows(frame: pl.DataFrame, valued: set[str]) -> int:
             break
         end -= 1
     return frame.height - end
+
+
+def _first_statistic(frame: pl.DataFrame, name: str, valued: set[str]) -> int:
+    """Where a closing block of statistics starts. Below a true mean, a row such as `CV %` needs no proof."""
+    labels, first = frame[name], frame.height
+    for row in range(frame.height - 1, max(2, frame.height - 8), -1):
+        if labels[row] is None or labels.head(row).eq(labels[row]).any():
+            break
+        if re.match(SUMMARY, labels[row].strip()) and _sums_up(frame, row, valued, (np.mean,)):
+            first = row
+    return first
 
 
 def _sums_up(frame: pl.DataFrame, row: int, valued: set[str], statistics: tuple, least: int = 2) -> bool:

@@ -19,7 +19,7 @@ BLANK = (
 """Means "no value" among numbers or dates, but may be a level elsewhere."""
 
 SUMMARY = (
-    r"(?i)^(?:(?:grand |sub-? ?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt(?:ergebnis)?|ergebnis|insgesamt|Σ"
+    r"(?i)^(?:(?:grand |sub-? ?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt(?:ergebnis)?|ergebnis|insgesamt|Σ|[Ø⌀]"
     r"|mean|average|avg|mittel(?:wert)?|durchschnitt|median|min(?:imum)?|max(?:imum)?|st\.? ?d\.?(?: ?d?ev)?"
     r"|count|anzahl)(?:[ :.(].{0,30})?$"
 )
@@ -39,8 +39,10 @@ _VALUE = re.compile(
     r"(?P<unit>\D.{0,9})?|[+-]?(?i:inf(?:inity)?)"
 )
 _CLOCK = r"\d\d?[:.h]\d\d?(?:[:.]\d\d?(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|Uhr|[A-Z]{3,4}|[+-]\d\d:?(?:\d\d)?))?"
+WEEKDAY = r"(?:Mo|Tue|Wed|Thu|Fr|Sa|Sun|Di|Mi|Do|So)[a-z]*\.?,? "
 _MOMENT = re.compile(
-    r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*\.?,? )?(?:\d{1,4}([./-]|\. )\d\d?\1\d{1,4}"
+    f"(?:{WEEKDAY})?"
+    r"(?:\d{1,4}([./-]|\. )\d\d?\1\d{1,4}"
     r"|\d\d?\.?[ /-]?[^\W\d]{3,9}\.?[ /-]?\d{2,4}|[^\W\d]{3,9}\.? \d\d?,? \d{4})"
     rf"(?:(?:,?\s+|[T_:]){_CLOCK})?|\d{{8}}[T _]\d\d:?\d\d:?\d\dZ?|(?=\d\d?:){_CLOCK}"
 )
