@@ -50,7 +50,7 @@ def _lens(lens: Lens, inputs: Tensor) -> Tensor:
 
 def _variance(error: ErrorModel, usual: Tensor, spread: Tensor) -> Tensor:
     mixed = (1 - error.following) * usual + error.following / error.usual_spread * spread
-    return mixed + EXCESS * (spread - EXCESS * error.usual_spread * usual).at_least(0) + error.drift
+    return mixed + (spread - EXCESS * error.usual_spread * usual).at_least(0) + error.drift
 
 
 def _of_gaps(influence: Influence, gaps: Tensor) -> tuple[Tensor, Tensor]:

@@ -77,7 +77,8 @@ class Summary:
     findings: tuple[str, ...]  # What was found in the table, and what was done about it.
 
     def __repr__(self) -> str:
-        head = f"Fitted on {self.rows:,} rows and {len(self.inputs)} input{'s' * (len(self.inputs) > 1)}. Held out: {self.held_out}."
+        inputs = f"{len(self.inputs)} inputs" if len(self.inputs) > 1 else "1 input"
+        head = f"Fitted on {self.rows:,} rows and {inputs}. Held out: {self.held_out}."
         parts = ["\n".join([head, *(f"- {finding}" for finding in self.findings)]), *map(str, self.targets.values())]
         return "\n\n".join(parts)
 

@@ -106,7 +106,9 @@ def train_ensemble(
     trainer = Trainer({kind.name: (kind, lenses[kind.name](inputs)) for kind in kinds}, wanted, folds, seed)
     truth, worth = wanted[folds.scored], effective / len(inputs)
     pairs = trainer.train("Racing kinds of net", list(lenses), range(_RACERS), crew.during(0, 0.35))
-    names = [kinds[index].name for index in sorted({0, *contenders(pairs, truth, worth)})]
+    # On a small table the race says little, and Levenberg-Marquardt costs little.
+    cheap = [index for index, kind in enumerate(kinds) if len(inputs) <= 600 and kind.training.get("method") == "lm"]
+    names = [kinds[index].name for index in sorted({0, *cheap, *contenders(pairs, truth, worth)})]
     pairs = trainer.train("Training the process nets", names, range(_RACERS, folds.members), crew.during(0.35, 1))
     weights = blend_classes(pairs, truth) if truth.shape[1] > 1 else blend_numbers(pairs, truth, folds.members, worth)
     teams = tuple(

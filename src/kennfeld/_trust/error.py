@@ -15,8 +15,8 @@ from kennfeld._types import Bools, Floats, Ints
 _FOLDS = 4
 TINY = 1e-14
 """The least squared error, in standard scores: float32 cannot do better."""
-EXCESS = 2.0
-"""Disagreement beyond this multiple of the usual is ignorance, and counts this many times over."""
+EXCESS = 3.0
+"""Disagreement beyond this multiple of the usual is ignorance, and adds to the squared miss."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,13 @@ class ErrorModel:
     @property
     def following(self) -> float:
         """The share of the squared miss that rises and falls with the members' disagreement."""
-        return min(2 * self.usual_spread, 0.3)
+        return min(2 * self.usual_spread, 0.15)
 
     def __call__(self, seen: Floats, hints: Floats, spread: Floats) -> Floats:
         """`seen` is [inputs, prediction], and `spread` the variance among the members."""
         usual = np.exp(sum((team(seen) for team in self.teams), self.offset + hints @ self.hints))
         mixed = (1 - self.following) * usual + self.following / self.usual_spread * spread
-        return mixed + EXCESS * np.maximum(spread - EXCESS * self.usual_spread * usual, 0) + self.drift
+        return mixed + np.maximum(spread - EXCESS * self.usual_spread * usual, 0) + self.drift
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def learn_error(
     weights = _weigh(causes, np.sqrt(squares), least, misses.effective)
     variance = np.exp(causes @ weights)
     # Where the two members fall apart, that accounts for the miss. Such rows must not set the scale for the others.
-    excess = EXCESS * np.maximum(misses.spread - 7 * _typical(misses.spread / variance) * variance, 0)
+    excess = 2 * np.maximum(misses.spread - 7 * _typical(misses.spread / variance) * variance, 0)
     scale = _typical(squares / variance)
     for _ in range(8):
         scale *= float(np.mean(squares / (scale * variance + excess)))

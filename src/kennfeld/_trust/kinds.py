@@ -113,7 +113,16 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
             Kind("local", (96, 64), "relu", adam(rows, 0.12, 0.9), bells=bells, noise=min(0.35, 14 / rows**0.5))
         )
     elif bells >= 2:
-        kinds.append(Kind("local", (64, 64, 64), "relu", adam(rows, 0.025), white=True, bells=bells))
+        kinds.append(
+            Kind(
+                "local",
+                (64, 64, 64),
+                "relu",
+                adam(rows, float(np.clip(80 / rows, 0.025, 0.08))),
+                white=True,
+                bells=bells,
+            )
+        )
     if outputs == 1 and 60 <= rows <= 6000 and width <= 150:
         kinds.append(
             Kind("additive", (62, 62), "relu", adam(rows, 0.08, 0.9), bells=min(bells, 8), noise=0.2, staged=True)
