@@ -39,6 +39,12 @@ def test_the_grey_covers_what_is_unknown_and_the_rows_are_real(model, table):
     assert shown == set(zip(table["<b>x</b>"], table["air"], strict=True))
 
 
+def test_a_map_with_nothing_known_has_no_colour(model):
+    figure = model.plot("map", "<b>x</b>", "air", at={"grade": "never seen"})
+    assert {colour for trace in figure.data[:2] for _, colour in trace.colorscale} == {"rgb(237,239,242)"}
+    assert "unknown territory" in figure.layout.annotations[-1].text
+
+
 def test_inputs_that_follow_keep_more_of_a_map_known(model):
     held, following = (model.plot("map", "<b>x</b>", "secret", follow=follow) for follow in (False, True))
     warnings = [str(figure.data[0].customdata).count("unknown") for figure in (held, following)]

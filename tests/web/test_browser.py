@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 import shutil
 
@@ -45,7 +46,7 @@ def fits_a_phone(page):
     return fits
 
 
-def test_from_a_dropped_file_to_the_downloads_by_keyboard(page, serve, history, model, tmp_path, monkeypatch):
+def test_from_a_dropped_file_to_the_downloads_by_keyboard(page, serve, history, model, tmp_path, monkeypatch, capsys):
     page.goto(serve())
     page.evaluate(DROP, [history.name, history.read_text()])
     expect(page.locator("#audit")).to_contain_text("3 levels: ")
@@ -104,6 +105,7 @@ def test_from_a_dropped_file_to_the_downloads_by_keyboard(page, serve, history, 
     saved, report, commands = (
         fetch(page, f"Download the {what}", tmp_path) for what in ("model", "report", "commands")
     )
+    script = fetch(page, "Download as Python", tmp_path)
     assert page.locator("main b, main i").count() == 0
     assert fits_a_phone(page)
     (again := tmp_path / "again").mkdir()
@@ -113,6 +115,9 @@ def test_from_a_dropped_file_to_the_downloads_by_keyboard(page, serve, history, 
     assert [result.exit_code for result in results] == [0, 0, 0]
     assert kf.load(again / "my plant.kf").predict(history).equals(kf.load(saved).predict(history))
     assert str(advice) in results[-1].stdout
+
+    runpy.run_path(str(script))
+    assert str(advice) in capsys.readouterr().out
 
     page.goto(report.as_uri())
     expect(page.locator(".plot .xtitle").first).to_have_text("<b>x</b>")

@@ -45,9 +45,15 @@ def run_demo(folder: Path, progress: Progress) -> Contest:
 
 
 def contest_map(model: Model, contest: Contest) -> Figure:
-    marks = {name.replace("kennfeld", "advice"): point_at(model, e.settings) for name, e in contest.entries.items()}
+    today, plain, ours = contest.entries.values()
+    entries = {
+        f"today\n{today.true:.0f} {dryer.UNITS[GOAL]}": today,
+        f"plain optimiser\npromises {plain.promised:.0f}, gets {plain.true:.0f}": plain,
+        f"advice\npromises {ours.promised:.0f}, gets {ours.true:.0f}": ours,
+    }
     axes = model.inputs.index("inlet_temperature"), model.inputs.index("feed_rate")
-    return map_figure(Plane(Subject.of(model, GOAL), axes, marks["advice"]), marks=marks)
+    plane = Plane(Subject.of(model, GOAL), axes, point_at(model, ours.settings))
+    return map_figure(plane, marks={label: point_at(model, entry.settings) for label, entry in entries.items()})
 
 
 def _claim(folder: Path, log: bytes) -> None:

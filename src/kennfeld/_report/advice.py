@@ -10,7 +10,7 @@ import polars as pl
 from kennfeld._model.advice.printing import percent, setting
 from kennfeld._model.advice.result import Advice, Outcome
 from kennfeld._report.figures.map import map_figure
-from kennfeld._report.figures.plane import Plane
+from kennfeld._report.figures.plane import choose_plane
 from kennfeld._report.figures.subject import Subject, point_at
 from kennfeld._report.figures.theme import Figure, titled
 from kennfeld._report.figures.tradeoff import tradeoff_figure
@@ -95,9 +95,8 @@ def advice_map(model: "Model", advice: Advice) -> Figure | None:
     point = point_at(model, advice.settings)
     if advice.verdict != "keep":
         marks["advice"] = point
-    return map_figure(
-        Plane(subject, (min(ranked[:2]), max(ranked[:2])), point, marks=tuple(marks.values())), marks=marks
-    )
+    x, y = sorted(ranked[:2])
+    return map_figure(choose_plane(subject, point, x, y, marks=tuple(marks.values())), marks=marks)
 
 
 def _expected(outcome: Any) -> str:

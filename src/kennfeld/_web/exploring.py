@@ -61,6 +61,7 @@ def views(key: str, space: Space) -> Response:
         "follow": bool(plane and plane.follow),
         "movable": dryer.KNOBS if fitted.is_demo else model.inputs,
         "today": fitted.is_demo,
+        "commonest": _commonest_labels(model),
     }
     return reply({"html": {part: render(f"_web/{part}.html", **values) for part in ("fitted", "lab", "question")}})
 
@@ -95,6 +96,12 @@ def checked_point(model: Model, body: Settings) -> Floats:
         with blaming(f"setting-{j}"):
             column.encode(text)
     return point_at(model, body.by_name(model))
+
+
+def _commonest_labels(model: Model) -> dict[str, str]:
+    """What a goal on a class target asks for at first: the usual label is usually the good one."""
+    targets = zip(model.schema.targets, model.history.outcomes.T, strict=True)
+    return {c.name: c.levels[np.bincount(codes[codes >= 0].astype(int)).argmax()] for c, codes in targets if c.levels}
 
 
 def _knob(model: Model, index: int, value: float) -> dict[str, Any]:

@@ -34,6 +34,7 @@ _COLOURS = {
 }
 LAYERS = tuple(_COLOURS)
 _VEIL = "rgb(237,239,242)"  # style.css knows this colour.
+_ALL_GREY = ((0, _VEIL), (1, _VEIL))
 _MARKS = {
     "today": {"symbol": "circle", "size": 13, "color": "#fff"},
     "advice": {"symbol": "star", "size": 21, "color": "#ff7a33"},
@@ -43,6 +44,7 @@ _OTHER_MARK = {"symbol": "diamond", "size": 14, "color": "#ff7a33"}
 
 
 def map_figure(plane: Plane, show: str = "prediction", marks: Mapping[str, Floats] | None = None) -> Figure:
+    """`marks` are points by their labels. A label's first line is its name, which chooses the symbol."""
     if show not in LAYERS:
         raise InputError(f"A map cannot show {show!r}. {suggestion(str(show), LAYERS)}")
     subject, column = plane.subject, plane.subject.column
@@ -56,8 +58,8 @@ def map_figure(plane: Plane, show: str = "prediction", marks: Mapping[str, Float
     values, name = layers[show]
     levels = _levels(values[plane.known] if plane.known.any() else values)
     x, y = (
-        axis_of(column, range=_range(ticks, bool(column.levels)), showgrid=False, mirror=True)
-        for column, ticks in zip(plane.columns, plane.ticks, strict=True)
+        axis_of(column, range=ends, showgrid=False, mirror=True)
+        for column, ends in zip(plane.columns, _ranges(plane), strict=True)
     )
     traces = [_surface(plane, values, name, levels, _COLOURS[show]) | _hover(plane, layers), *_veil(plane)]
     spots = {label: point[list(plane.axes)] for label, point in (marks or {}).items()}
@@ -65,7 +67,7 @@ def map_figure(plane: Plane, show: str = "prediction", marks: Mapping[str, Float
     notes += [_mark_label(plane, label, spot) for label, spot in spots.items() if np.isfinite(spot).all()]
     if not plane.known.any():
         notes.append({"text": "All of this map is unknown territory", "x": 0.5, "y": 0.9, "showarrow": False})
-        notes[-1] |= {"xref": "paper", "yref": "paper", "font": {"size": 14, "color": INK}}
+        notes[-1] |= {"xref": "paper", "yref": "paper", "font": {"size": 14, "color": INK}, "bgcolor": "#fff"}
     traces += _rows(plane) + [_mark(label, spot) for label, spot in spots.items()]
     return figure(traces, x, y, _about(plane, show), height=520, annotations=notes)
 
@@ -80,8 +82,9 @@ def _about(plane: Plane, show: str) -> str:
     return about
 
 
-def _range(ticks: Floats, categorical: bool) -> list[float]:
-    return [float(ticks[0]) - 0.5 * categorical, float(ticks[-1]) + 0.5 * categorical]
+def _ranges(plane: Plane) -> list[list[float]]:
+    axes = zip(plane.columns, plane.ticks, strict=True)
+    return [[-0.5, len(ticks) - 0.5] if column.levels else ticks[[0, -1]].tolist() for column, ticks in axes]
 
 
 def _levels(values: Floats) -> Floats:
@@ -109,6 +112,8 @@ def _surface(plane: Plane, values: Floats, name: str, levels: Floats, colours: t
         "colorscale": [[i / (len(colours) - 1), colour] for i, colour in enumerate(colours)],
         "colorbar": bar | {"outlinewidth": 0, "ypad": 0, "exponentformat": "power", "minexponent": 9},
     }
+    if not plane.known.any():
+        return trace | {"type": "heatmap", "colorscale": _ALL_GREY, "showscale": False}
     if plane.stepped:
         gaps = {gap: 3 * bool(column.levels) for gap, column in zip(("xgap", "ygap"), plane.columns, strict=True)}
         return trace | gaps | {"type": "heatmap", "zmin": start - step, "zmax": end + step}
@@ -142,7 +147,7 @@ def _veil(plane: Plane) -> list[dict[str, Any]]:
     key["marker"]["line"] = {"color": GREY, "width": 1}
     if plane.stepped or not plane.known.any():
         cover = _grid(plane, np.where(plane.known, np.nan, 1.0))
-        return [cover | quiet | {"type": "heatmap", "colorscale": [[0, _VEIL], [1, _VEIL]]}, key]
+        return [cover | quiet | {"type": "heatmap", "colorscale": _ALL_GREY}, key]
     beyond = np.arcsinh(plane.novelty - plane.subject.model.trust.familiarity.limit(UNKNOWN_BELOW))
     edge = {"type": "constraint", "operation": "<", "value": 0}
     style = {"type": "contour", "contours": edge, "fillcolor": _VEIL, "line": {"color": INK, "width": 1.3}}
@@ -167,28 +172,30 @@ def _rows(plane: Plane) -> list[dict[str, Any]]:
 
 
 def _mark(label: str, spot: Floats) -> dict[str, Any]:
-    style: dict[str, Any] = _MARKS.get(label, _OTHER_MARK) | {"line": {"color": INK, "width": 1.6}}
+    style: dict[str, Any] = _MARKS.get(label.partition("\n")[0], _OTHER_MARK) | {"line": {"color": INK, "width": 1.6}}
     return dots(spot[:1], spot[1:], **style) | {"hoverinfo": "skip"}
 
 
 def _mark_label(plane: Plane, label: str, spot: Floats) -> dict[str, Any]:
     across, up = _in_frame(plane, spot)
-    below = label == "today" or up > 0.9
+    name, *more = label.split("\n")
+    below = name == "today" or up > 0.85
     return {
-        "text": f"<b>{text(label)}</b>",
+        "text": "<br>".join([f"<b>{text(name)}</b>", *map(text, more)]),
         "x": float(spot[0]),
         "y": float(spot[1]),
         "xanchor": "left" if across < 0.15 else "right" if across > 0.85 else "center",
-        "yshift": -22 if below else 22,
+        "yanchor": "top" if below else "bottom",
+        "yshift": -12 if below else 14,
         "showarrow": False,
         "font": {"size": 12, "color": "#fff"},
         "bgcolor": INK,
-        "borderpad": 2,
+        "borderpad": 3,
     }
 
 
 def _in_frame(plane: Plane, spots: Floats) -> Floats:
-    low, high = (np.array([ticks[end] for ticks in plane.ticks]) for end in (0, -1))
+    low, high = np.transpose(_ranges(plane))
     return (spots - low) / np.maximum(high - low, 1e-300)
 
 

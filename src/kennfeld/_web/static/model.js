@@ -109,9 +109,10 @@ function shapeQuestion() {
       $(`[name=${name}]`, clause),
     );
     const levels = JSON.parse(column.selectedOptions[0].dataset.levels);
-    for (const option of kind.options) option.disabled = option.dataset.for === (levels.length ? "numbers" : "levels");
+    for (const each of kind.options) each.disabled = each.dataset.for === (levels.length ? "numbers" : "levels");
     if (kind.selectedOptions[0].disabled) kind.value = $("option:not(:disabled)", kind).value;
-    if (level.dataset.of !== column.value) level.replaceChildren(...levels.map((each) => new Option(each, each)));
+    const option = (each) => new Option(each, each, false, each === column.selectedOptions[0].dataset.usual);
+    if (level.dataset.of !== column.value) level.replaceChildren(...levels.map(option));
     level.dataset.of = column.value;
     formula.hidden = Boolean(column.value);
     level.hidden = !levels.length;
