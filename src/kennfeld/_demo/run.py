@@ -48,8 +48,8 @@ def contest_map(model: Model, contest: Contest) -> Figure:
     today, plain, ours = contest.entries.values()
     entries = {
         f"today\n{today.true:.0f} {dryer.UNITS[GOAL]}": today,
-        f"plain optimiser\npromises {plain.promised:.0f}, gets {plain.true:.0f}": plain,
-        f"advice\npromises {ours.promised:.0f}, gets {ours.true:.0f}": ours,
+        f"plain optimiser\npromises {plain.promised:.0f}\ngets {plain.true:.0f}": plain,
+        f"advice\npromises {ours.promised:.0f}\ngets {ours.true:.0f}": ours,
     }
     axes = model.inputs.index("inlet_temperature"), model.inputs.index("feed_rate")
     plane = Plane(Subject.of(model, GOAL), axes, point_at(model, ours.settings))

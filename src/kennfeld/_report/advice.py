@@ -12,10 +12,10 @@ from kennfeld._model.advice.result import Advice, Outcome
 from kennfeld._report.figures.map import map_figure
 from kennfeld._report.figures.plane import choose_plane
 from kennfeld._report.figures.subject import Subject, point_at
-from kennfeld._report.figures.theme import Figure, titled
+from kennfeld._report.figures.theme import Figure
 from kennfeld._report.figures.tradeoff import tradeoff_figure
 from kennfeld._report.pages import render, write_page
-from kennfeld._text import number
+from kennfeld._text import number, titled
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model

@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from kennfeld._files import replacing
 from kennfeld._model.advice.printing import percent, setting
-from kennfeld._report.figures.theme import Figure, titled
-from kennfeld._text import number
+from kennfeld._report.figures.theme import Figure
+from kennfeld._text import number, titled
 
 
 def render(template: str, **values: Any) -> Markup:

@@ -19,8 +19,8 @@ from kennfeld._report.figures.theme import (
     figure,
     line,
     text,
-    titled,
 )
+from kennfeld._text import titled
 from kennfeld._trust.sampling import evenly
 from kennfeld._trust.shape import rows_needed
 from kennfeld._types import Floats, Ints

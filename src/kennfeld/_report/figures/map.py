@@ -20,9 +20,8 @@ from kennfeld._report.figures.theme import (
     numbers,
     text,
     title,
-    titled,
 )
-from kennfeld._text import number
+from kennfeld._text import number, titled
 from kennfeld._trust.familiarity import UNKNOWN_BELOW
 from kennfeld._types import Floats
 
@@ -177,21 +176,19 @@ def _mark(label: str, spot: Floats) -> dict[str, Any]:
 
 
 def _mark_label(plane: Plane, label: str, spot: Floats) -> dict[str, Any]:
-    across, up = _in_frame(plane, spot)
-    name, *more = label.split("\n")
-    below = name == "today" or up > 0.85
-    return {
-        "text": "<br>".join([f"<b>{text(name)}</b>", *map(text, more)]),
-        "x": float(spot[0]),
-        "y": float(spot[1]),
-        "xanchor": "left" if across < 0.15 else "right" if across > 0.85 else "center",
-        "yanchor": "top" if below else "bottom",
-        "yshift": -12 if below else 14,
-        "showarrow": False,
-        "font": {"size": 12, "color": "#fff"},
-        "bgcolor": INK,
-        "borderpad": 3,
-    }
+    """Above the mark, but beside it near the top of the frame, and below it for today, which advice may lie close to."""
+    (across, up), (name, *more) = _in_frame(plane, spot), label.split("\n")
+    place: dict[str, Any] = {"xanchor": "left" if across < 0.15 else "right" if across > 0.85 else "center"}
+    if up > 0.87:
+        place = {"xanchor": "right", "xshift": -14} if across > 0.3 else {"xanchor": "left", "xshift": 14}
+        place |= {"yanchor": "top", "yshift": 11}
+    elif name == "today" and up > 0.1:
+        place |= {"yanchor": "top", "yshift": -11}
+    else:
+        place |= {"yanchor": "bottom", "yshift": 14}
+    words = "<br>".join([f"<b>{text(name)}</b>", *map(text, more)])
+    style = {"font": {"size": 12, "color": INK}, "bgcolor": "#fff", "bordercolor": INK, "borderpad": 3}
+    return {"text": words, "x": float(spot[0]), "y": float(spot[1]), "showarrow": False} | place | style
 
 
 def _in_frame(plane: Plane, spots: Floats) -> Floats:
@@ -207,7 +204,8 @@ def _level_labels(plane: Plane, values: Floats, levels: Floats, taken: list[Floa
         plane.known.reshape(-1, len(plane.ticks[0])),
     )
     spots = np.stack(np.meshgrid(*plane.ticks), -1)
-    used, labels = [_in_frame(plane, spot) for spot in taken if np.isfinite(spot).all()], []
+    marked = [_in_frame(plane, spot) for spot in taken if np.isfinite(spot).all()]
+    used, labels = [spot + np.array([0, shift]) for spot in marked for shift in (-0.05, 0.07)], []
     for level in levels[np.round(levels / (levels[1] - levels[0])) % (1 + (len(levels) > 7)) == 0][::-1]:
         above, found = surface > level, []
         for first, second in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from kennfeld._table import Column
 from kennfeld._table.phrases import clip
+from kennfeld._text import titled
 
 Figure = dict[str, Any]
 
@@ -27,14 +28,6 @@ def text(words: object) -> str:
     '&#60;b&#62;&#37;{x}&#60;/b&#62;'
     """
     return re.sub(r"[<>&%$]", lambda found: f"&#{ord(found[0])};", str(words))
-
-
-def titled(name: str, unit: str) -> str:
-    """
-    >>> titled("feed", "t"), titled("feed (kg/h)", "kg/h")
-    ('feed [t]', 'feed (kg/h)')
-    """
-    return f"{name} [{unit}]" if unit and not re.search(rf"(?<![^\W_]){re.escape(unit)}\W*$", name) else name
 
 
 def title(column: Column) -> str:

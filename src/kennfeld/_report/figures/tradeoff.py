@@ -8,8 +8,9 @@ import polars as pl
 
 from kennfeld._errors import InputError
 from kennfeld._model.advice.request import read_request
-from kennfeld._report.figures.theme import BLUE, Figure, axis, band, dots, figure, line, text, titled
+from kennfeld._report.figures.theme import BLUE, Figure, axis, band, dots, figure, line, text
 from kennfeld._table.phrases import clip
+from kennfeld._text import titled
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
