@@ -89,12 +89,12 @@ class Trained:
     linear: Floats  # The same for the linear kind alone.
     trainer: Trainer
 
-    def again(self, folds: Folds, seed: np.random.SeedSequence, crew: Crew) -> Floats:
-        """`pairs` as the same blend would give them on other folds."""
-        weights = {team.kind: team.weight for team in self.ensemble.teams}
-        trainer = Trainer({name: self.trainer.views[name] for name in weights}, self.trainer.wanted, folds, seed)
-        pairs = trainer.train("Trying the nets on new recipes", list(weights), range(folds.members), crew)
-        return np.tensordot(list(weights.values()), pairs, 1)
+    def again(self, folds: Folds, seed: np.random.SeedSequence, crew: Crew) -> tuple[Floats, Floats]:
+        """The held-out answers of the kind that counts most: as they were, and when it is trained on other folds."""
+        name = max(self.ensemble.teams, key=lambda team: team.weight).kind
+        trainer = Trainer({name: self.trainer.views[name]}, self.trainer.wanted, folds, seed)
+        (pairs,) = trainer.train("Trying the nets on new recipes", [name], range(folds.members), crew)
+        return self.trainer.pairs[name][:, :, 0].mean(0), pairs[:, :, 0].mean(0)
 
 
 def train_ensemble(

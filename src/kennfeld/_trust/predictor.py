@@ -118,10 +118,10 @@ def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
     error, expected = learn_error(misses, _LEAST_HINTS, erring, crew.during(0.75, 0.8))
     if family is not None and np.mean(misses.hints[:, 0]) < 0.5:  # Else enough rows were new by chance.
         probes = whole_families(family, rng)
-        answers = trained.again(probes, probing, crew.during(0.8, 1))[:, :, 0].mean(0)
-        probed = _scatter(wanted[probes.scored, 0] - answers, probes.scored, len(wanted))[folds.scored]
-        both = np.isfinite(probed) & (misses.hints[:, 0] == 0)
-        cost = cost_of_newness(probed[both] / expected[both], misses.residuals[both] / expected[both])
+        before, after = trained.again(probes, probing, crew.during(0.8, 1))
+        after = _scatter(after, probes.scored, len(wanted))[folds.scored]
+        both = np.isfinite(after) & (misses.hints[:, 0] == 0)
+        cost = cost_of_newness(((truth - after) / expected)[both], ((truth - before) / expected)[both])
         error = replace(error, hints=np.maximum(error.hints, [cost, 0]))
     return Predictor(
         ensemble=trained.ensemble,
