@@ -17,6 +17,7 @@ from kennfeld._errors import InputError
 from kennfeld._model.fitting import FEWEST_ROWS, fit_history
 from kennfeld._model.prediction import check_earned
 from kennfeld._table import Column, History, Schema
+from kennfeld._table.column import label
 from kennfeld._types import Bools, Floats
 
 __all__ = ["FamiliarityDetector", "TrustClassifier", "TrustRegressor"]
@@ -38,7 +39,9 @@ class _Adapter(BaseEstimator):
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(points.shape[1])])
         if groups is not None:
             check_consistent_length(points, groups)
-            groups = np.unique(column_or_1d(groups), return_inverse=True)[1]
+            groups = np.unique(column_or_1d(groups).astype(str), return_inverse=True)[1]
+            if not groups.any():
+                raise InputError("groups holds only one label, so no group can be held out.")
         schema = Schema(tuple(map(Column, names)), tuple(targets))
         history = History(schema, points, outcomes, np.arange(1, len(points) + 1), groups=groups)
         seed = self.random_state
@@ -114,7 +117,8 @@ class TrustClassifier(ClassifierMixin, _Adapter):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(f"y holds only one class, {self.classes_[0]}, so there is nothing to learn.")
-        target = Column(self._target_name("y"), levels=tuple(map(str, self.classes_)))
+        kind = {"b": "bool", "i": "int", "u": "int", "f": "float"}.get(self.classes_.dtype.kind, "text")
+        target = Column(self._target_name("y"), levels=tuple(map(label, self.classes_)), label_type=kind)
         return self._fit(points, codes[:, None].astype(float), [target], groups)
 
     def predict_proba(self, X: ArrayLike) -> Floats:

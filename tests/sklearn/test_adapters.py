@@ -89,3 +89,14 @@ def test_the_detector_keeps_its_false_alarms_and_its_score_falls_far_away():
     ray = np.outer([4, 10, 1e2, 1e4, 1e6], [1, 0.5])
     assert (np.diff(detector.score_samples(ray)) < 0).all()
     assert (detector.predict(ray) == -1).all()
+
+
+def test_the_inner_model_keeps_the_type_of_the_labels():
+    x = np.linspace(0, 1, 30)[:, None]
+    model = TrustClassifier().fit(x, np.where(x[:, 0] > 0.5, 20, 3)).model_
+    assert model.predict({"x0": [0.1, 0.9]})["y"].to_list() == [3, 20]
+
+
+def test_one_group_is_refused_by_name():
+    with pytest.raises(ValueError, match="only one label"):
+        TrustRegressor().fit(np.arange(20)[:, None], np.arange(20), groups=[None] * 20)

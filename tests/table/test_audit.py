@@ -283,3 +283,12 @@ def test_a_single_group_is_named_and_not_held_out(plant):
     history = prepare(plant | {"line": "A"}, "energy", group="line")
     assert history.groups is None
     assert "same 'line'" in found(history, "batches")[0].text
+
+
+def test_a_grade_cut_from_the_target_is_a_leak_and_a_cause_is_not(plant, rng):
+    passed = plant["energy"] > 740
+    for grade in (passed, passed * 1, np.where(passed, "ok", "scrap")):
+        assert "grade" not in inputs(prepare(plant | {"grade": grade}, "energy"))
+    line = rng.integers(0, 2, N)
+    for step in (20, np.ptp(plant["energy"]), 1000):
+        assert "line" in inputs(prepare(plant | {"line": line, "energy": plant["energy"] + step * line}, "energy"))

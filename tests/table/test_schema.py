@@ -177,3 +177,19 @@ def test_a_duration_is_the_same_alone_and_in_a_long_table():
     frame = pl.DataFrame({"hold": [dt.timedelta(minutes=i) for i in range(1, 21)], "y": np.sin(range(20))})
     schema = prepare(frame, "y").schema
     assert schema.encode(frame[:1]).points[0] == schema.encode(frame).points[0] == 60
+
+
+@pytest.mark.parametrize("rows", [1, 20])
+@pytest.mark.parametrize("kind", [dict, pd.DataFrame, pl.DataFrame])
+def test_another_unit_is_refused_in_a_frame_too(schema, kind, rows):
+    rest = {"supplier": ["Acme"] * rows, "code": ["01"] * rows}
+    assert schema.encode(kind({"flow [l/h]": [2.0] * rows, **rest})).points[0, 0] == 2
+    with pytest.raises(InputError, match="is in m3/h here"):
+        schema.encode(kind({"flow [m3/h]": [2.0] * rows, **rest}))
+
+
+def test_a_prediction_is_not_taken_for_a_measurement(schema):
+    written = {"y": [2.5], "y_error": [0.1], "familiarity": [0.5], "known": [True]}
+    assert schema.outcomes(schema.read({"y_measured": [3.0], **written})).tolist() == [[3.0]]
+    with pytest.raises(InputError, match="y_measured"):
+        schema.outcomes(schema.read(written))

@@ -14,7 +14,7 @@ from kennfeld._errors import InputError
 from kennfeld._table import Column, beside
 from kennfeld._table.column import label
 from kennfeld._table.phrases import count
-from kennfeld._text import grid, number, plain
+from kennfeld._text import grid, number, plain, titled
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
@@ -64,7 +64,7 @@ class Scoring:
         share = f"{100 * self.confidence:g} %"
         header = ["line"]
         for column in targets:
-            name = f"{column.name} [{column.unit}]" if column.unit not in column.name else column.name
+            name = titled(column.name, column.unit)
             header += [name, "chance wrong", f"{share} set"] if column.levels else [name, "error", f"{share} interval"]
         cells = [[*header, "familiarity", "known"]]
         for line, row in self.first:

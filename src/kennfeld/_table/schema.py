@@ -1,7 +1,7 @@
 """What a model remembers about its columns, so that new tables are treated as its history was."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -79,15 +79,15 @@ class Schema:
         if isinstance(data, Table) or is_file(data) or self.reading.period:
             table = self.read(data)
             return Encoded(*self._encode_frame(self._select(self.inputs, table), table.reading.decimal), lambda: table)
-        frame = to_frame(data, _positions(self._names, pandas_names(data)) if is_pandas(data) else None)
+        frame = to_frame(data, self._locate(pandas_names(data)) if is_pandas(data) else None)
         columns = frame.get_columns()
-        chosen = [columns[i] for i in _positions(self._names, tuple(frame.columns))]
+        chosen = [columns[i] for i in self._locate(tuple(frame.columns))]
         return Encoded(*self._encode_frame(chosen, None), lambda: self.read(data))
 
     def outcomes(self, table: Table) -> Floats:
         """The measured targets. They are NaN in rows that `fit` would have left out by `where` or by the audit."""
         decimal = table.reading.decimal
-        found = self._select(self.targets, table)
+        found = self._select(tuple(_measured(column, table.frame.columns) for column in self.targets), table)
         outcomes = np.column_stack([c.codes(series, decimal) for c, series in zip(self.targets, found, strict=True)])
         for j, column in enumerate(self.targets):
             if column.name in self.held:
@@ -113,6 +113,9 @@ class Schema:
     def _names(self) -> tuple[str, ...]:
         return tuple([column.name for column in self.inputs])
 
+    def _locate(self, names: tuple[str, ...]) -> tuple[int, ...]:
+        return _positions(tuple([(column.name, column.unit) for column in self.inputs]), names)
+
     def _expected(self) -> Expected:
         columns = self.inputs + self.targets
         labelled = tuple(c.name for c in columns if c.levels and c.label_type == "text")
@@ -120,18 +123,14 @@ class Schema:
 
     @staticmethod
     def _select(columns: tuple[Column, ...], table: Table) -> list[pl.Series]:
-        positions = _positions(tuple(column.name for column in columns), tuple(table.frame.columns))
+        positions = _positions(tuple((column.name, column.unit) for column in columns), tuple(table.frame.columns))
         found = [table.frame.to_series(i) for i in positions]
         for column, series in zip(columns, found, strict=True):
-            unit = table.units.get(series.name) or unit_in(series.name)
-            if unit and column.unit and not same_unit(unit, column.unit):
-                raise InputError(
-                    f"{series.name!r} is in {unit} here, but in {column.unit} in the history. Convert it first."
-                )
+            _check_unit(series.name, table.units.get(series.name, ""), column.unit)
         return found
 
     def _encode_rows(self, names: tuple[str, ...], rows: Sequence[Sequence[Any]]) -> tuple[Floats, dict[int, str]]:
-        pairs = list(zip(self.inputs, _positions(self._names, names), strict=True))
+        pairs = list(zip(self.inputs, self._locate(names), strict=True))
         points, problems = [], {}
         for i, row in enumerate(rows):
             codes = [column.code(row[position]) for column, position in pairs]
@@ -187,18 +186,31 @@ def _few_rows(data: Any) -> tuple[tuple[str, ...], Sequence[Sequence[Any]]] | No
 
 
 @lru_cache(maxsize=64)
-def _positions(wanted: tuple[str, ...], names: tuple[str, ...]) -> tuple[int, ...]:
-    """Where each of a model's columns is in a table."""
+def _positions(columns: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> tuple[int, ...]:
+    """Where each of a model's columns, given by name and unit, is in a table."""
+    wanted = dict(columns)
     others = [name for name in names if name not in wanted]
     found = [name if name in names else match(name, others) or _bare(name, others) for name in wanted]
     if missing := [name for name, hit in zip(wanted, found, strict=True) if hit is None]:
         hint = suggestion(missing[0], others) if others else ""
         hint = hint if hint.startswith("Did") else f"It has {quoted(names) or 'no columns'}."
         raise InputError(f"The table has no column {quoted(missing)}, which the model needs. {hint}")
-    for name in found:
+    for name, unit in zip(found, wanted.values(), strict=True):
+        _check_unit(str(name), unit_in(str(name)), unit)
         if names.count(name) > 1 or found.count(name) > 1:
             raise InputError(f"The table's column {name!r} cannot be matched with just one of the model's.")
     return tuple(names.index(name) for name in found)
+
+
+def _check_unit(name: str, unit: str, usual: str) -> None:
+    if unit and usual and not same_unit(unit, usual):
+        raise InputError(f"{name!r} is in {unit} here, but in {usual} in the history. Convert it first.")
+
+
+def _measured(target: Column, names: list[str]) -> Column:
+    """In a file that `predict` wrote, the target's own name holds the prediction."""
+    written = {f"{target.name}_error", "familiarity", "known"} <= set(names)
+    return replace(target, name=f"{target.name}_measured") if written else target
 
 
 def _bare(name: str, names: list[str]) -> str | None:

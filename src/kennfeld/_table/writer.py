@@ -48,7 +48,7 @@ def beside(
     ['x', 'y_measured', 'y']
     """
     needed = {name.casefold() for name in (*results.columns, *reserved)}
-    measured = {name.casefold() for name in targets}
+    measured = {name.casefold() for name in targets if f"{name}_error" not in given.columns}  # Or a past prediction.
     taken, renames = {*given.columns, *results.columns}, {}
     for name in given.columns:
         if name in results.columns or name in reserved or name.casefold() in needed & measured:

@@ -36,6 +36,7 @@ def check_relations(review: Review) -> None:
             _class_leaks(review, target, review.values(target, rows), values)
         else:
             _leaks(review, target, review.values(target, rows), varied())
+            _grades(review, target, review.values(target, rows), values, varied())
     _ties(review, varied())
 
 
@@ -88,6 +89,23 @@ def _leaks(review: Review, target: str, y: Floats, values: dict[str, Floats]) ->
         with np.errstate(all="ignore"):
             ratios = _standard(np.log(np.abs(raw))), _standard(np.log(np.abs(y)))
         _report_formula(review, target, names, [(x, z), ratios])
+
+
+def _grades(review: Review, target: str, y: Floats, values: dict[str, Floats], numbers: dict[str, Floats]) -> None:
+    """A verdict such as pass or fail cuts the target's range without a gap. A cause leaves one, or an overlap."""
+    for name in list(review.inputs) if numbers else ():
+        x = values[name]
+        known = np.isfinite(x) & np.isfinite(y)
+        if np.count_nonzero(known) < 30 or not (review.columns[name].levels or np.isin(x[known], (0, 1)).all()):
+            continue
+        _, grades, sizes = np.unique(x[known], return_inverse=True, return_counts=True)
+        low, high = extremes(y[known], grades)
+        gaps = np.sort(low)[1:] - np.sort(high)[:-1]
+        if np.count_nonzero(sizes >= 8) < 2 or not 0 <= gaps.min() <= gaps.max() < 0.25 * y[known].std():
+            continue
+        others = [column[known] for other, column in numbers.items() if other != name]
+        if others and _explained(_standard(np.array(others)), _standard(y[known]))[0] > 0.5:
+            review.drop_input("leaks", name, "leak", f"is a grading of {target!r}, so it gives the answer away")
 
 
 def _is_named_after(name: str, target: str) -> bool:
