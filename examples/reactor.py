@@ -1,6 +1,6 @@
 """Predictive control of an exothermic reactor, with and without the familiarity rule. Writes reactor.png.
 
-More coolant leaves more reactant, in all of the history. Just beyond it, the reaction begins to swing and then dies.
+More coolant leaves more reactant, in all of the history. Just beyond it, the reaction nearly dies, and flares up again.
 """
 
 import matplotlib.pyplot as plt
@@ -35,7 +35,7 @@ def table(rows):
 
 
 def close_loop(model, set_values, stay_known):
-    """From step 50 on, the feed is 1 K warmer. Nobody measures that."""
+    """From step 25 on, the feed is 1 K warmer. Nobody measures that."""
     rng, rows, reasons = np.random.default_rng(1), step_test([100.0] * 50), []
     state = rows[-1][1:]
     for step, wanted in enumerate(set_values):
@@ -43,16 +43,16 @@ def close_loop(model, set_values, stay_known):
             table(rows[-50:]), hit={"concentration": wanted}, max_step={"coolant": 1.0}, stay_known=stay_known
         )
         coolant = plan.moves["coolant"][0]
-        state = advance(*state, coolant, 350.0 + (step >= 50))
+        state = advance(*state, coolant, 350.0 + (step >= 25))
         rows.append([coolant, *rng.normal(state, NOISE)])
         reasons.append(plan.reason)
     return table(rows[50:]), reasons
 
 
-levels = np.random.default_rng(0).uniform(90, 109, 100)
+levels = np.random.default_rng(0).uniform(90, 109, 110)
 history = table(step_test(np.repeat(levels, 20)))
 model = kf.fit_dynamic(history, target=["concentration", "temperature"])
-set_values = np.repeat([0.1, 0.075, 0.2], [80, 40, 110])
+set_values = np.repeat([0.1, 0.075, 0.2], [50, 30, 90])
 runs = {
     "without the familiarity rule": close_loop(model, set_values, False),
     "with it": close_loop(model, set_values, True),
@@ -67,9 +67,7 @@ for axis, name, unit in zip(axes, ("concentration", "temperature", "coolant"), (
         axis.plot(minutes, run[name], color=colour, label=label)
     axis.set_ylabel(f"{name} [{unit}]")
 axes[0].plot(minutes, set_values, "k--", linewidth=1, label="set value")
-axes[0].set_yscale("log")
-axes[0].set_yticks([0.02, 0.05, 0.1, 0.2, 0.5], labels=["0.02", "0.05", "0.1", "0.2", "0.5"])
 axes[0].legend(loc="upper left", ncols=2)
 axes[-1].set_xlabel("minutes")
-figure.suptitle("At 5 min the feed gets warmer. At 12 min the set value leaves the history.")
+figure.suptitle("At 2.5 min the feed gets warmer. At 8 min the set value leaves the history.")
 figure.savefig("reactor.png", dpi=80)

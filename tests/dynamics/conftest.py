@@ -52,7 +52,10 @@ def tank():
 
 @pytest.fixture(scope="session")
 def model(tank):
-    return kf.fit_dynamic(tank.history(2100, 0), target="level", inputs=["valve", "draw"], n_jobs=1)
+    """One level has a slipped decimal, and one valve setting is missing."""
+    history = tank.history(2100, 0)
+    history[700, "level"], history[900, "valve"] = 1000 * history[700, "level"], None
+    return kf.fit_dynamic(history, target="level", inputs=["valve", "draw"], n_jobs=1)
 
 
 @pytest.fixture(scope="session")

@@ -100,7 +100,7 @@ def test_check_passes_on_the_same_plant_and_fails_after_a_leak(tank, model):
 
 
 def test_a_slow_linear_plant_sampled_fast_in_two_joined_runs_comes_out_at_the_noise():
-    """One step ahead, "nothing changes" is nearly perfect here. The second run restarts the clock, far from the first."""
+    """One step ahead, "nothing changes" is nearly perfect here. The second run restarts the clock, at another level."""
     rng = np.random.default_rng(0)
 
     def run(rows, start):

@@ -90,5 +90,5 @@ def test_in_the_example_only_the_familiarity_rule_keeps_the_reactor_steady(tmp_p
         "runs"
     ].values()
     plt.close("all")
-    assert np.ptp(within["temperature"][-50:]) < 5 and np.ptp(without["temperature"][120:]) > 30
-    assert abs(within["concentration"][110:120].mean() - 0.075) < 5e-4 and "cannot reach 0.2" in reasons[-1]
+    assert np.ptp(within["temperature"][-30:]) < 5 and np.ptp(without["temperature"][80:]) > 30
+    assert abs(within["concentration"][72:80].mean() - 0.075) < 5e-4 and "cannot reach 0.2" in reasons[-1]

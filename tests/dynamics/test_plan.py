@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import kennfeld as kf
@@ -121,7 +121,7 @@ def test_a_limit_that_one_step_can_reach_is_met_at_once(tank, model):
     assert model.plan(tank.resting(3.2), hit={"level": 5}, require="valve <= 3", **STEP).moves["valve"].max() == 3
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     start=st.floats(1, 4),
     wanted=st.floats(-2, 12),
@@ -130,7 +130,8 @@ def test_a_limit_that_one_step_can_reach_is_met_at_once(tank, model):
     horizon=st.integers(1, 60),
     form=st.integers(0, 3),
 )
-def test_limits_on_inputs_hold_exactly(tank, model, start, wanted, step, room, horizon, form):
+def test_limits_on_inputs_hold_exactly(request, start, wanted, step, room, horizon, form):
+    tank, model = map(request.getfixturevalue, ("tank", "model"))  # As arguments, Hypothesis would print them.
     rule, holds = [
         (f"{start - room!r} <= valve <= {start + room!r}", lambda v, d: (start - room <= v) & (v <= start + room)),
         (f"valve - draw <= {start + room - 0.49!r}", lambda v, d: v - d <= start + room - 0.49),

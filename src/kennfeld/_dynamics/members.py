@@ -15,10 +15,11 @@ from kennfeld._net.recurrent import BATCH, Cell
 from kennfeld._net.unrolled import descend_through_time, iteration_cost, marquardt_through_time
 from kennfeld._trust.crew import Crew, Pulse
 from kennfeld._trust.folds import NEVER, Folds
-from kennfeld._types import Bools, Ints
+from kennfeld._types import Bools, Floats, Ints
 
 KINDS = ("net", "linear", "linear for short runs")
 _MOST_ROWS = 20_000
+_FEWEST_ITERATIONS, _MOST_ITERATIONS = 15, 60
 _EFFORT = 1.3e10
 """The multiplications that Levenberg-Marquardt may spend on one member."""
 
@@ -63,19 +64,35 @@ def _train_linear(
 def _train_net(
     outline: Outline, course: Course, windows: Ints, trained: Bools, seed: np.random.SeedSequence, pulse: Pulse
 ) -> Cell:
-    """Adam on random windows finds a good valley, and Levenberg-Marquardt its bottom, as far as it is affordable."""
+    """Adam on random windows finds a good valley, and Levenberg-Marquardt its bottom.
+
+    With many columns that is too dear, and the time is better spent on a deeper net and more of Adam.
+    """
     drawing, starting = seed.spawn(2)
     rng, outputs = np.random.default_rng(drawing), outline.cell.outputs
-    cell = widened(outline.cell, max(outputs + 2 - outline.cell.size, 1), rng)
-    curved = Network([cell.size + cell.drives, min(8 + 4 * outputs, 48), cell.size], seed=starting, dtype="float64")
-    curved.layers[-1] = 0.03 * curved.layers[-1]
-    cell = replace(cell, curved=curved)
-    iterations = int(min(60, _EFFORT / iteration_cost(cell, min(len(windows), _MOST_ROWS))))
-    steps, free = (400, 120) if iterations >= 20 else (1500, 60)
-    brief = course._replace(worth=course.worth * trained / outline.misses, free=min(free, course.free))
-    descend_through_time(cell, brief, windows[rng.integers(len(windows), size=steps * BATCH)], 0.02, 0.01, pulse)
-    if iterations >= 3:
+    linear = widened(outline.cell, max(outputs + 2 - outline.cell.size, 1), rng)
+
+    def beside(hidden: list[int], activation: str) -> Cell:
+        curved = Network(
+            [linear.size + linear.drives, *hidden, linear.size], activation, seed=starting, dtype="float64"
+        )
+        curved.layers[-1] = 0.03 * curved.layers[-1]
+        return replace(linear, curved=curved)
+
+    def descend(steps: int, free: int, rate: float, misses: Floats) -> None:
+        brief = course._replace(worth=course.worth * trained / misses, free=min(free, course.free))
+        descend_through_time(cell, brief, windows[rng.integers(len(windows), size=steps * BATCH)], rate, 0.01, pulse)
+
+    cell = beside([8 + 4 * outputs], "tanh")
+    iterations = int(min(_MOST_ITERATIONS, _EFFORT / iteration_cost(cell, min(len(windows), _MOST_ROWS))))
+    if iterations >= _FEWEST_ITERATIONS:
+        descend(400, 120, 0.02, outline.misses)
         _polish(cell, course, windows, trained, iterations, rng, pulse)
+    else:
+        cell, steps = beside([32, 32], "silu"), int(np.clip(len(windows) / 3, 200, 2000))
+        descend(steps, 40, 0.015, outline.misses)
+        own = course._replace(worth=course.worth * trained)
+        descend(steps // 4, 120, 0.004, measure(cell, own, spaced(windows, 40, rng))[0])
     return cell
 
 

@@ -128,7 +128,7 @@ def block_lengths(horizon: int, count: int) -> Ints:
     """At most `count` blocks that fill the horizon and grow toward its end.
 
     >>> block_lengths(25, 8).tolist()
-    [1, 1, 1, 2, 3, 4, 6, 7]
+    [1, 1, 2, 2, 3, 4, 5, 7]
     """
     count = min(count, horizon)
     spare = np.round((horizon - count) * np.linspace(0, 1, count + 1) ** 3).astype(int)

@@ -11,17 +11,17 @@ from kennfeld._model.dynamic.log import BRIDGED, Log, read_log
 from kennfeld._model.dynamic.model import DynamicModel, Stretch
 from kennfeld._model.fitting import check_run
 from kennfeld._model.prediction import output_names
-from kennfeld._table import Schema, Table, as_table, prepare
+from kennfeld._table import Finding, Schema, Table, as_table, prepare
 from kennfeld._table.names import listed
 from kennfeld._table.phrases import count, spans
 from kennfeld._trust import Crew
-from kennfeld._types import Progress
+from kennfeld._types import Ints, Progress
 
 FEWEST_ROWS, SHORTEST_RUN = 100, 12
 MOST_FEATURES, MOST_TARGETS = 60, 12
 _PART_OF_THE_COURSE = ("duplicates", "shutdown", "frozen", "gaps", "leaks")
 """In a log, a valve that rests or is shut is no fault, so the audit does not act on these."""
-_TOLD = ("reading", "order", "clock", "dates", "ids", "batches", "sentinels", "held", "where", "untimed")
+_TOLD = ("reading", "order", "clock", "dates", "ids", "batches", "sentinels", "outliers", "where", "untimed")
 
 
 def fit_dynamic(
@@ -53,17 +53,22 @@ def fit_dynamic(
     schema = history.schema
     _check_columns(schema)
     log = read_log(schema, table)
+    log.record.outputs[~np.isin(table.lines[log.rows], history.lines)] = np.nan  # Such as a slipped decimal.
     record, rows = _without_scraps(log)
     _check_rows(schema, record)
     trained = train_simulator(record, [len(column.levels) for column in schema.inputs], seed, Crew(n_jobs, progress))
-    findings = [str(finding) for finding in history.findings if finding.kind in _TOLD]
+    findings = [str(finding) for finding in history.findings if finding.kind in _TOLD or _is_held(finding, schema)]
     shown = trained.shown
     stretch = Stretch(table.lines[rows[shown]], record.inputs[shown], record.outputs[shown], trained.held_out)
     findings += _accounts(schema, table, log, record, rows)
     return DynamicModel(schema, trained.simulator, trained.scores, log.period, len(rows), stretch, tuple(findings))
 
 
-def _without_scraps(log: Log) -> tuple[Record, Any]:
+def _is_held(finding: Finding, schema: Schema) -> bool:
+    return finding.kind == "held" and finding.columns[0] in schema.held
+
+
+def _without_scraps(log: Log) -> tuple[Record, Ints]:
     lengths = log.record.runs[:, 1] - log.record.runs[:, 0]
     kept, lengths = np.repeat(lengths >= SHORTEST_RUN, lengths), lengths[lengths >= SHORTEST_RUN]
     runs = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
@@ -96,7 +101,7 @@ def _check_rows(schema: Schema, record: Record) -> None:
             raise InputError(f"The target {column.name!r} never changes within the unbroken runs.")
 
 
-def _accounts(schema: Schema, table: Table, log: Log, record: Record, rows: Any) -> list[str]:
+def _accounts(schema: Schema, table: Table, log: Log, record: Record, rows: Ints) -> list[str]:
     lines, accounts = table.lines, []
     if schema.time is None:
         accounts.append("There is no time column, so the rows are taken as evenly spaced, and no gap can be seen.")

@@ -90,8 +90,8 @@ def duration(span: float, schema: Schema) -> str:
 
 
 def _numbered(labels: pl.Series) -> Ints:
-    """Groups count up in the order of their last rows."""
-    codes = labels.cast(pl.String).rank("dense").fill_null(0).to_numpy().astype(int)
+    """Groups count up in the order of their last rows. A row without a label belongs to the one above it."""
+    codes = labels.cast(pl.String).forward_fill().rank("dense").fill_null(0).to_numpy().astype(int)
     last = np.zeros(codes.max(initial=0) + 1, int)
     last[codes] = np.arange(len(codes))
     return last[codes]

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kennfeld._dynamics.outlook import Outlook
-from kennfeld._dynamics.planner import ROOM, Task, best_plan
+from kennfeld._dynamics.planner import best_plan
 from kennfeld._dynamics.simulator import Trajectory
 from kennfeld._model.advice.request import Texts
 from kennfeld._model.dynamic.check import check_horizon
-from kennfeld._model.dynamic.reasons import Ruling, broken_rules, rule_on, strange_start
+from kennfeld._model.dynamic.exact import exact_moves
+from kennfeld._model.dynamic.reasons import Ruling, rule_on, strange_start
 from kennfeld._model.dynamic.result import Plan
 from kennfeld._model.dynamic.simulation import check_levels, columns_of, read_past
 from kennfeld._model.dynamic.wish import Wish, as_task, read_wish
-from kennfeld._search.space import Space
 from kennfeld._table import like
 from kennfeld._table.frames import is_pandas
 from kennfeld._types import Floats
@@ -54,7 +54,7 @@ def plan(
     future: a table of forecasts for inputs that are not varied. Without one, they stay as they are.
     max_step: the most that an input may change from one row to the next, counted from its last measured value.
     move_price: the cost of a squared move, beside that of a squared miss. Both count in standard deviations.
-    stay_known: False lets the plan leave known territory. That is for demonstrations: its forecast is then a guess.
+    stay_known: False lets the plan leave known territory, for demonstrations. Its forecast is then a guess.
     """
     check_levels(model, confidence)
     horizon, before = check_horizon(horizon, MOST_HORIZON), read_past(model, past)
@@ -64,34 +64,15 @@ def plan(
     task = as_task(model, wish, outlook.scale, move_price)
     if not stay_known:
         outlook.territory.limit = outlook.territory.edge = np.inf
-        task = replace(task, low=task.low - 1e3 * (task.high - task.low), high=task.high + 1e3 * (task.high - task.low))
+        task = replace(task, low=2 * task.low - task.high, high=2 * task.high - task.low)
     path = held = outlook(np.zeros(outlook.size))
     moves, ruling = wish.future[:horizon], strange_start(model, outlook)
     if ruling is None:
         best = best_plan(outlook, task, held)
-        exact = _exact(wish, task, best.path.values[:horizon], outlook.scale)
+        exact = exact_moves(wish, task, best.path.values[:horizon], outlook.scale)
         ruling = rule_on(model, wish, task, outlook, best, exact)
         path, moves = (held, moves) if ruling.verdict in ("keep", "none") else (best.path, exact)
     return _result(model, past, wish, outlook, ruling, moves, path.trajectory)
-
-
-def _exact(wish: Wish, task: Task, values: Floats, scale: Floats) -> Floats:
-    """The moves without the solver's dust, and within their step limits and rules to the last bit."""
-    width, knobs = wish.future.shape[1], wish.knobs
-    grain = 10.0 ** np.ceil(np.log10(10 * ROOM * scale[knobs]))
-    tidy, former = values.copy(), wish.future[0, knobs]
-    tidy[:, knobs] = np.array([[float(f"{x:.15g}") for x in row] for row in np.round(values[:, knobs] / grain) * grain])
-    spoilt = broken_rules(wish, tidy[:, :width]).any(0)
-    for row, raw, careful in zip(tidy, values, spoilt, strict=True):
-        low, high = former - task.max_step, former + task.max_step
-        low = np.where(former - low > task.max_step, np.nextafter(low, np.inf), low)
-        high = np.where(high - former > task.max_step, np.nextafter(high, -np.inf), high)
-        if careful or (task.rules.equal.any() and ((row[knobs] < low) | (row[knobs] > high)).any()):
-            bottom, top = raw.copy(), raw.copy()
-            bottom[knobs], top[knobs] = low, high
-            row[:] = Space(bottom, top, scale, task.rules).repair(raw[None])[0]
-        row[knobs] = former = row[knobs].clip(low, high)
-    return tidy[:, :width]
 
 
 def _result(

@@ -7,13 +7,13 @@ import numpy as np
 
 from kennfeld._dynamics.outlook import Outlook
 from kennfeld._dynamics.planner import Judged, Task, judge
+from kennfeld._model.dynamic.exact import broken_rules
 from kennfeld._model.dynamic.result import Verdict
 from kennfeld._model.dynamic.summary import DynamicTargetSummary
 from kennfeld._model.dynamic.wish import Wish, typical_rows
-from kennfeld._search.rules import margin
 from kennfeld._table.phrases import clip
 from kennfeld._text import number
-from kennfeld._types import Bools, Floats
+from kennfeld._types import Floats
 
 if TYPE_CHECKING:
     from kennfeld._model.dynamic.model import DynamicModel
@@ -41,16 +41,6 @@ def strange_start(model: "DynamicModel", outlook: Outlook) -> Ruling | None:
     else:
         return None
     return Ruling("none", f"{_HOLD}: the plant is in an unfamiliar state, {cause}.", (EDGE,))
-
-
-def broken_rules(wish: Wish, moves: Floats) -> Bools:
-    """[rules, steps]. Only an equality may be off, by rounding."""
-    columns, broken = wish.named(moves), np.zeros((len(wish.request.rules), len(moves)), bool)
-    for index, rule in enumerate(wish.request.rules):
-        broken[index] = ~rule.evaluate(columns)
-        if rule.op == "==":
-            broken[index] &= margin(rule, columns) < -1e-11 * np.abs(moves).max()
-    return broken
 
 
 def rule_on(model: "DynamicModel", wish: Wish, task: Task, outlook: Outlook, best: Judged, moves: Floats) -> Ruling:
