@@ -308,3 +308,10 @@ def test_tags_with_their_own_times_are_not_one_table():
     with pytest.raises(InputError, match="side by side"):
         read("T1 Time;T1 ValueY;P1 Time;P1 ValueY\n" + rows)
     assert len(read("Start time;T;End time;y\n" + rows)) == 4
+
+
+@pytest.mark.parametrize("name", ["S", ""])
+def test_a_specification_above_the_data_is_skipped(name):
+    rows = "".join(f"{name}{i},{i + 1},{2 * i}\n" for i in range(1, 6))
+    assert read(f"sample,b,y\nLSL,1,2\nTarget,5,5\nUSL,9,9\n{rows}")["b"] == [2, 3, 4, 5, 6]
+    assert read("case,b,y\nTarget,5,5\nMax,9,9\n")["b"] == [5, 9]

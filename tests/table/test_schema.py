@@ -193,3 +193,17 @@ def test_a_prediction_is_not_taken_for_a_measurement(schema):
     assert schema.outcomes(schema.read({"y_measured": [3.0], **written})).tolist() == [[3.0]]
     with pytest.raises(InputError, match="y_measured"):
         schema.outcomes(schema.read(written))
+
+
+def test_durations_written_like_times_are_inputs():
+    history = prepare(b"curing time,y\n1:30,1\n24:00:00,2\n48:00:00,4\n", "y")
+    assert history.points[:, 0].tolist() == [5400, 86_400, 172_800]
+    for new in (b"curing time,x\n02:00,1\n", {"curing time": "2:00"}, {"curing time": 7200}):
+        assert history.schema.encode(new).points.tolist() == [[7200]]
+
+
+def test_one_of_two_targets_is_enough_to_check():
+    schema = prepare({"x": [0.5, 1.5, 2.5], "y": [4, 2, 7], "z": [3, 9, 5]}, ["y", "z"]).schema
+    np.testing.assert_equal(schema.outcomes(schema.read({"x": [1], "Z": [6]})), [[np.nan, 6]])
+    with pytest.raises(InputError, match="no column 'y'"):
+        schema.outcomes(schema.read({"x": [1]}))

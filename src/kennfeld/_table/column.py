@@ -17,7 +17,7 @@ from kennfeld._table import limits
 from kennfeld._table.clock import seconds
 from kennfeld._table.names import fold
 from kennfeld._table.phrases import clip
-from kennfeld._table.reading import numbers
+from kennfeld._table.reading import dates, numbers
 from kennfeld._table.reading.vocabulary import FAULT, is_absent
 from kennfeld._types import Floats
 
@@ -123,7 +123,7 @@ class Column:
         values = numbers.to_numbers(text, decimal or ".", self.unit)
         if decimal is None:
             values = values.set(numbers.doubtful(text, self.unit) & text.str.contains(",").fill_null(False), None)
-        return values.to_numpy()
+        return (values.fill_null(dates.to_seconds(text)) if self.unit == "s" else values).to_numpy()
 
 
 def describe(series: pl.Series, unit: str, categorical: bool, sentinels: tuple[float, ...] = ()) -> Column:

@@ -85,11 +85,16 @@ class Schema:
         return Encoded(*self._encode_frame(chosen, None), lambda: self.read(data))
 
     def outcomes(self, table: Table) -> Floats:
-        """The measured targets. They are NaN in rows that `fit` would have left out by `where` or by the audit."""
+        """The measured targets, of which one suffices. NaN in rows that `where` or the audit would leave out."""
         decimal = table.reading.decimal
-        found = self._select(tuple(_measured(column, table.frame.columns) for column in self.targets), table)
-        outcomes = np.column_stack([c.codes(series, decimal) for c, series in zip(self.targets, found, strict=True)])
-        for j, column in enumerate(self.targets):
+        names = table.frame.columns
+        wanted = [_measured(column, names) for column in self.targets]
+        others = [name for name in names if name not in {column.name for column in self.inputs + self.targets}]
+        present = [j for j, column in enumerate(wanted) if _lookup(column.name, names, others)] or [0]
+        outcomes = np.full((table.frame.height, len(wanted)), np.nan)
+        for j, series in zip(present, self._select(tuple(wanted[j] for j in present), table), strict=True):
+            column = self.targets[j]
+            outcomes[:, j] = column.codes(series, decimal)
             if column.name in self.held:
                 outcomes[is_repeat(outcomes[:, j]), j] = np.nan
         known = {column.name: column for column in self.inputs + self.targets}
@@ -190,7 +195,7 @@ def _positions(columns: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> 
     """Where each of a model's columns, given by name and unit, is in a table."""
     wanted = dict(columns)
     others = [name for name in names if name not in wanted]
-    found = [name if name in names else match(name, others) or _bare(name, others) for name in wanted]
+    found = [_lookup(name, names, others) for name in wanted]
     if missing := [name for name, hit in zip(wanted, found, strict=True) if hit is None]:
         hint = suggestion(missing[0], others) if others else ""
         hint = hint if hint.startswith("Did") else f"It has {quoted(names) or 'no columns'}."
@@ -213,7 +218,9 @@ def _measured(target: Column, names: list[str]) -> Column:
     return replace(target, name=f"{target.name}_measured") if written else target
 
 
-def _bare(name: str, names: list[str]) -> str | None:
-    """A column that has this name without its unit."""
+def _lookup(name: str, names: Sequence[str], others: list[str]) -> str | None:
+    """This name, or one of the `others` that is spelt alike or lacks only the unit."""
+    if found := name if name in names else match(name, others):
+        return found
     bare = squeeze(BRACKETED.sub("", name)) if unit_in(name) else None
-    return next((other for other in names if squeeze(other) == bare), None)
+    return next((other for other in others if squeeze(other) == bare), None)

@@ -19,7 +19,7 @@ def satisfies(where: str, table: Table, columns: Mapping[str, Column]) -> Bools:
     return _meets(as_condition(parse(where, table.frame.columns)), table, columns)
 
 
-def dated_names(where: str, table: Table, counters: Container[str]) -> dict[str, bool]:
+def dated_names(where: str, table: Table, counters: Container[str | None]) -> dict[str, bool]:
     """The columns that a condition uses, and whether each says when: dates, and `counters` such as a year."""
     used = table.frame.select(table.frame[name] for name in parse(where, table.frame.columns).names)
     return {s.name: s.dtype.is_temporal() or (s.name in counters and s.dtype.is_numeric()) for s in used}

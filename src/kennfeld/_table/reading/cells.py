@@ -11,7 +11,7 @@ from kennfeld._errors import InputError
 from kennfeld._table import limits
 from kennfeld._table.phrases import quoted
 from kennfeld._table.reading.layout import Layout
-from kennfeld._table.reading.totals import subtotal_rows
+from kennfeld._table.reading.totals import limit_rows, subtotal_rows
 from kennfeld._table.reading.vocabulary import SUMMARY, is_absent, is_unit, is_value
 from kennfeld._table.table import Reading
 from kennfeld._types import Bools, Ints
@@ -50,6 +50,9 @@ def sift(cells: Cells, layout: Layout, skipped: dict[str, list[Ints]]) -> Cells:
             place = f"The length of the cell of {series.name!r} in line {cells.lines[longest]}"
             limits.check(len(series[longest]), limits.CELL_CHARACTERS, place, "Is a closing quote missing?")
     keep = np.ones(cells.frame.height, dtype=bool)
+    if len(keep) and cells.lines[0] == layout.first_line and (specified := limit_rows(cells.frame)):
+        keep[:specified] = False
+        skipped["specification"] = [cells.lines[:specified]]
     suspects = _without_leading_value(cells.frame, layout)
     for index, row in zip(suspects, cells.frame[suspects].iter_rows(named=True) if len(suspects) else (), strict=True):
         filled = {name: str(cell).strip() for name, cell in row.items() if cell is not None and str(cell).strip()}

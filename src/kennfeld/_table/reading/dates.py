@@ -29,6 +29,11 @@ _REWRITES = (
     *((f" {zone}$", f"{hours:+03}:00") for zone, hours in _ZONES.items()),
 )
 DATE_NAME = re.compile(r"\b(?:date|datetime|\w*datum|\w*stamp|zeitstempel|zeitpunkt)\b")
+_SPAN = r"^\s*([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?\s*$"
+_DURATION_NAME = re.compile(
+    r"duration|dauer\b|\b(?:mix|hold|cure|curing|cycle|residence|retention|reaction|dwell|dry|soak|stir)\w* time"
+    r"|(?:misch|halte|verweil|zyklus|reaktions|trocken|rühr)zeit"
+)
 CLOCK_NAME = re.compile(r"\b(?:time|\w*zeit|hour|clock|heure|hora)\b")
 
 
@@ -85,6 +90,21 @@ def runs_on(likely: pl.Series, other: pl.Series) -> bool:
 def to_clock(text: pl.Series) -> pl.Series:
     """The time since midnight, which may be 24:00."""
     return to_moments("1970-01-01 " + text, True).dt.epoch("us").cast(pl.Duration("us")).alias(text.name)
+
+
+def is_duration(name: str, cells: list[str]) -> bool:
+    """Whether a column such as `mixing time` holds lengths of time, written as 1:30 or 48:00:00."""
+    return bool(_DURATION_NAME.search(words(name))) and 2 * sum(bool(re.match(_SPAN, c)) for c in cells) > len(cells)
+
+
+def to_seconds(text: pl.Series) -> pl.Series:
+    """Two fields are hours and minutes, as in Excel.
+
+    >>> to_seconds(pl.Series(["1:30", "48:00:05", "soon"])).to_list()
+    [5400.0, 172805.0, None]
+    """
+    hours, minutes, rest = (text.str.extract(_SPAN, field).cast(pl.Float64) for field in (1, 2, 3))
+    return 3600 * hours + 60 * minutes + rest.fill_null(0)
 
 
 def is_clock(name: str, cells: list[str]) -> bool:

@@ -83,6 +83,12 @@ class Interpreter:
         if all(cell.casefold() in TRUTHS for cell in sample):
             truths = series.str.strip_chars().str.to_lowercase().replace_strict(TRUTHS, default=None)
             return self.lose(series, truths, lines)
+        if dates.is_duration(series.name, sample):
+            if self.expected:
+                return series
+            self.units[series.name] = "s"
+            self.notes.append(f"{series.name!r} was read as hours:minutes:seconds, and turned into seconds.")
+            return self.lose(series, dates.to_seconds(series), lines)
         if dates.is_clock(series.name, sample):
             return self.lose(series, dates.to_clock(series.str.strip_chars()), lines)
         if 2 * sum(map(is_moment, sample)) > len(sample):

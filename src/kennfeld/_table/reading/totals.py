@@ -1,6 +1,7 @@
 """Totals whose label could also be a level, as `Max` and `Total` can, and so must be told by their arithmetic."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,17 @@ import polars as pl
 from kennfeld._table.reading.numbers import marks, to_numbers
 from kennfeld._table.reading.vocabulary import SUMMARY
 
+_LIMIT = r"(?i)[LU][SC]L|[UO][GT][WG]|(?:lower|upper) (?:spec(?: limit)?|limit)|(?:unter|ober)grenze"
 _STATISTICS = (np.sum, np.mean, np.median, np.min, np.max, np.std, len, lambda x: np.std(x, ddof=1))
+
+
+def limit_rows(frame: pl.DataFrame) -> int:
+    """How many of the first rows give a specification. `Min` or `Target` alone may be a case to predict."""
+    if not frame.width or frame.dtypes[0] != pl.String:
+        return 0
+    labels = [(label or "").strip() for label in frame.to_series().head(5)]
+    leading = list(takewhile(re.compile(f"{_LIMIT}|target|nominal|soll(?:wert)?").fullmatch, labels))
+    return len(leading) if len(set(leading)) == len(leading) and any(re.fullmatch(_LIMIT, x) for x in leading) else 0
 
 
 def subtotal_rows(frame: pl.DataFrame, valued: set[str]) -> list[int]:
