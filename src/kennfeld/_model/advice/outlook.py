@@ -115,7 +115,9 @@ class Outlook:
             picked, doubt = np.hypot(picked, FRINGE * unsure), np.hypot(doubt, FRINGE * unsure)
             value = forecast.value + shift - self.view.lean[target] * self.view.luck * picked
             self._estimates[target] = Estimate(
-                value, np.sqrt(forecast.error**2 + WIDENING**2 * (picked**2 + shift**2)), doubt
+                value,
+                np.sqrt(forecast.error**2 + (max(WIDENING, self.view.luck) * picked) ** 2 + (WIDENING * shift) ** 2),
+                doubt,
             )
         return self._estimates[target]
 

@@ -13,7 +13,7 @@ from kennfeld._types import Floats
 
 COMFORT = 0.025
 """Advice stays at least this familiar if the request allows. Nearer to the edge, the nets' errors go unnoticed."""
-_NET_LEEWAY = np.array([0.7, 1.2])
+_NET_LEEWAY = np.array([0.6, 1.4])
 """For the density net and the denoiser: how strange advice may look to a net that generalises perfectly."""
 _FURTHEST = 1.5
 """How many times the usual distance from a real row a request may force."""
