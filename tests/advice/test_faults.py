@@ -141,6 +141,7 @@ def test_the_final_check_stops_a_search_that_ignores_the_rules_or_the_territory(
         ({"maximize": "gloss", "current": {"resin": 40}}, "no value for filler"),
         ({"maximize": "gloss", "max_changes": 1}, "give `current`"),
         ({"maximize": "gloss", "steps": {"resin": -1}}, "negative"),
+        ({"maximize": "gloss", "tolerance": {"resin": 20}}, "wider than"),
         ({"maximize": "gloss", "weights": {"resin": 1}}, "not a goal"),
         ({"maximize": "gloss", "confidence": 90}, "between 0 and 1"),
     ],

@@ -5,7 +5,7 @@ import numpy as np
 from kennfeld._search.projection import shortest_step
 from kennfeld._search.scored import Assess, Scored, bounded
 from kennfeld._search.space import Space
-from kennfeld._types import Floats
+from kennfeld._types import Bools, Floats, Ints
 
 _PROBE = 2e-3
 """Slopes are differences over this distance: well above the noise of float32, well below any curvature."""
@@ -25,7 +25,7 @@ def descend(assess: Assess, space: Space, starts: Scored, shapes: Floats, rounds
     here, seen, size = starts, starts, len(space.scale)
     low, high = space.cell(here.points)
     shapes = shapes * (low < high)[:, :, None]
-    inverse = np.tile(np.eye(size), (len(shapes), 1, 1))  # The inverse of the curvature, in each start's own basis.
+    inverse: Floats = np.tile(np.eye(size), (len(shapes), 1, 1))  # Of the curvature, in each start's own basis.
     price, idle = np.ones(len(shapes)), np.zeros(len(shapes))
     last: tuple[Floats, Floats, Floats] | None = None
     for turn in range(rounds):
@@ -60,7 +60,7 @@ def descend(assess: Assess, space: Space, starts: Scored, shapes: Floats, rounds
     return seen
 
 
-def _survivors(here: Scored, space: Space, active: Floats, most: int, price: float) -> np.ndarray:
+def _survivors(here: Scored, space: Space, active: Bools, most: int, price: float) -> Ints:
     """The best starts that still make progress and have not run into a better one."""
     order = np.argsort(here.merit(price), kind="stable")
     scaled = here.points[order] / space.scale
@@ -69,7 +69,7 @@ def _survivors(here: Scored, space: Space, active: Floats, most: int, price: flo
     return order[active[order]]
 
 
-def _along_equalities(space: Space, points: Floats, shapes: Floats, free: Floats) -> Floats:
+def _along_equalities(space: Space, points: Floats, shapes: Floats, free: Bools) -> Floats:
     if not space.rules.equal.any():
         return shapes
     normals = space.rules.slopes(points, space.scale)[:, space.rules.equal] * free[:, None]

@@ -128,5 +128,6 @@ def _simplest(values: Floats, weights: Floats, scatter: float, logarithmic: bool
             near = max(np.ptp(sums) / 2, 1e-12 * max(abs(middle), 1))
             total = next(r for digits in range(-12, 14) if abs((r := round(middle, digits)) - middle) <= near)
             return Tie(candidate, total, total, logarithmic, pivot)
-        return Tie(candidate, *((middle, middle) if exact else (sums.min(), sums.max())), logarithmic, pivot)
+        low, high = (middle, middle) if exact else (float(sums.min()), float(sums.max()))
+        return Tie(candidate, low, high, logarithmic, pivot)
     return None

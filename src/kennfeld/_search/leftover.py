@@ -79,4 +79,4 @@ def learn_leftover(
     parts = np.hstack(
         [np.sqrt(share) * np.c_[root, each - mean] for share, root, each in zip(shares, roots, means, strict=True)]
     )
-    return Leftover(terms, centre, mean, np.linalg.qr(parts.T, mode="r").T)
+    return Leftover(terms, centre, mean, np.linalg.qr(parts.T)[1].T)

@@ -92,7 +92,7 @@ def compile_rules(
             others.append((condition, measurable and condition.op == "=="))
             continue
         row = np.array([form[0].get(name, 0.0) for name in names])
-        unit = max(np.linalg.norm(row * scale), 1e-4 * abs(form[1]), 1e-300)
+        unit = max(float(np.linalg.norm(row * scale)), 1e-4 * abs(form[1]), 1e-300)
         room = 0.0 if condition.op == "==" else np.abs(row) @ tolerance / unit + _STRICT * ("=" not in condition.op)
         rows.append(row / unit)
         offsets.append(form[1] / unit - room)

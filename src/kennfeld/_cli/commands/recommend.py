@@ -58,7 +58,7 @@ def recommend(
         refuse_overwrite(result, model, *filter(None, [situations]), *(current or ()))
     loaded = load_static(model)
     labelled = {column.name for column in loaded.schema.inputs + loaded.schema.targets if column.levels}
-    arguments = {
+    arguments: dict[str, Any] = {
         "maximize": maximize,
         "minimize": minimize,
         "hit": pairs(hit, "--hit", labelled),

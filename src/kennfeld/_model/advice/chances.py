@@ -49,12 +49,14 @@ class Chances:
         columns = {name: values[:, None] for name, values in outlook.columns.items()}
         for t, errors in self.errors.items():
             estimate = outlook.number(t)
-            columns[outlook.schema.targets[t].name] = estimate.value[:, None] + estimate.error[:, None] * errors
+            draws = estimate.value[:, None] + estimate.error[:, None] * errors
+            columns[outlook.schema.targets[t].name] = np.clip(draws, *outlook.forecast(t).bounds)
         return [margin(limit, columns) / unit for limit, unit in zip(self.numeric, self.units, strict=True)]
 
     def slacks(self, outlook: Outlook) -> list[Floats]:
         """All are zero or more where the limits hold together with the confidence asked for."""
-        risk, slacks = 1 - self.confidence, []
+        risk = 1 - self.confidence
+        slacks: list[Floats] = []
         lost = sum(self._class_misses(outlook), np.zeros(len(outlook.points)))
         if self.classes:
             slacks.append(
@@ -87,7 +89,7 @@ def _log_odds(chance: Floats) -> Floats:
 def _share_above_zero(draws: Floats) -> float:
     """The inverse of `row_quantile`."""
     return 1 - float(
-        np.interp(0.0, np.sort(draws), (np.arange(len(draws)) + 0.5) / len(draws), left=0.5 / len(draws), right=1.0)
+        np.interp(-1e-12, np.sort(draws), (np.arange(len(draws)) + 0.5) / len(draws), left=0.5 / len(draws), right=1.0)
     )
 
 

@@ -15,6 +15,8 @@ from kennfeld._types import Bools, Floats
 
 _NEGLIGIBLE = 0.05
 """The share of the gain that may be given up to leave knobs alone."""
+_MINOR = 0.2
+"""A knob that brings more than this share of the gain is judged with the gain as a whole."""
 _AFFORDABLE = 0.4
 """A knob that stays at an odd value leaves the others less room. Up to this share of the gain, it stays."""
 _LINKED = 0.3
@@ -54,10 +56,7 @@ def pledge(problem: Problem, goal: Goal, settings: Floats) -> Pledge:
     """Hold `goal` to what counts as a tie with `settings`: a difference that one run would not show."""
     outlook, unit = problem.look(settings[None]), problem.unit(goal)
     estimate = outlook.estimate(goal.expression, goal.sense)
-    cost, error = (
-        float(replace(problem, goals=(goal,), pledges=()).promises(settings[None])[0, 0]),
-        float(estimate.error[0]),
-    )
+    cost, error = float(problem.worst_cost(goal, settings[None])[0]), float(estimate.error[0])
     if goal.sense:
         return Pledge(goal, cost + max(0.5 * error / unit, 0.01))
     usual = float(np.median(problem.look(problem.usual).estimate(goal.expression).error))
@@ -101,7 +100,9 @@ def _idle(problem: Problem, best: Floats, today: Floats, gain: float) -> tuple[B
     around = replace(problem, view=replace(problem.view, reference=there.points, today=there.sight))
     outlook, doubt = around.look(probes), np.zeros(len(best))
     for goal in problem.goals:
-        doubt = np.hypot(doubt, outlook.estimate(goal.expression).doubt / problem.unit(goal))
+        estimate = outlook.estimate(goal.expression)
+        least = problem.least_doubt(goal, float(estimate.error.mean())) * np.abs(best - today) / space.scale
+        doubt = np.hypot(doubt, np.maximum(estimate.doubt, least) / problem.unit(goal))
     shortfall = np.maximum(-scored.scores[:, TERRITORY.stop :], 0).sum(1)
     effect = np.maximum(scored.cost - here.cost, 0) + shortfall
     for target in problem.chances.errors:
@@ -110,8 +111,9 @@ def _idle(problem: Problem, best: Floats, today: Floats, gain: float) -> tuple[B
             doubt,
             (shortfall > 0) * estimate.doubt / problem.model.trust.predictors[target].scale,
         )
-    order = np.argsort(effect)
+    # Among many idle knobs, the luckiest seems to matter by about this many doubts.
+    order, sureness = np.argsort(effect), max(problem.sureness, np.sqrt(2 * np.log(len(best))))
     small = np.isin(np.arange(len(best)), order[np.cumsum(effect[order]) <= _NEGLIGIBLE * gain])
     possible = (space.violation(probes) == 0) & (today >= space.low) & (today <= space.high) & (best != today)
-    idle = possible & (small | ((effect <= problem.sureness * doubt) & (effect < effect.max())))
+    idle = possible & (small | (effect <= np.minimum(sureness * doubt, _MINOR * gain)))
     return idle | (best == today) & idle.any(), np.where(best == today, -np.inf, -scored.scores[:, TERRITORY].min(1))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from kennfeld._errors import InputError
 from kennfeld._expression import Expression
 from kennfeld._model.advice.request import Request
 from kennfeld._model.advice.survey import Survey, as_columns
@@ -54,6 +55,10 @@ def space_of(
     for k, j in enumerate(request.knobs):
         knob, today = survey.knobs[j], request.point[j]
         low[k], high[k] = _range(knob.low, knob.high, beyond * knob.scale * (knob.positions is None))
+        if (tolerance := request.tolerance[j]) and knob.positions is None:
+            low[k], high[k] = low[k] + tolerance * (low[k] != 0), high[k] - tolerance
+            if low[k] > high[k]:
+                raise InputError(f"The tolerance of {inputs[j].name} is wider than its whole range in the history.")
         if anchor is not None and np.isfinite(request.max_step[j]):
             ends = today + request.max_step[j] * np.array([-1, 1])
             low[k], high[k] = np.clip([low[k], high[k]], *(tidy(ends, dials.step[k]) if ends[0] < ends[1] else ends))
@@ -125,8 +130,8 @@ def _adjusted(survey: Survey, request: Request, rows: Ints, pool: Ints) -> Float
     """Move each row's knobs as the operators would have, had its given inputs been today's."""
     points, scale = survey.history.points, survey.scale
     fallback = np.array([knob.low for knob in survey.knobs])
-    sample = np.ma.masked_invalid(points[pool]) if np.isnan(points[pool]).any() else points[pool]
-    centre = np.where(survey.numeric, np.ma.filled(sample.mean(0), fallback), fallback)
+    seen = np.maximum(np.isfinite(points[pool]).sum(0), 1)
+    centre = fallback + survey.numeric * np.nansum(points[pool] - fallback, axis=0) / seen
     scores = np.nan_to_num((points[pool] - centre) / scale)
     settings = np.where(np.isfinite(points[rows]), points[rows], centre)
     given = ~request.free & survey.numeric & np.isfinite(request.point)

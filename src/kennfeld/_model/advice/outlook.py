@@ -22,7 +22,7 @@ LUCK = 0.1
 _LUCK_RANGE = 0.3, 1.5
 WIDENING = 0.5
 """How much of the doubt, and of the leftover, is uncertain enough to widen the interval."""
-FRINGE = 2.0
+FRINGE = 3.0
 """The leftover's uncertainty counts this many times, since the optimiser picks the lucky tail of each knob."""
 
 
@@ -107,13 +107,16 @@ class Outlook:
         if target not in self._estimates:
             forecast, predictor = self.forecast(target), self.view.model.trust.predictors[target]
             leftover, today = self.view.survey.leftovers[target], self.view.today
-            shift, unsure = leftover(self.sight.inputs, today and today.inputs) if leftover else (0.0, 0.0)
+            shift, unsure = leftover(self.sight.inputs, today.inputs if today else None) if leftover else (0.0, 0.0)
             # The optimiser also finds the spots where the members agree by chance, so their usual spread counts too.
+            assert predictor.error is not None
             usual = predictor.error.usual_spread * forecast.error**2
             picked = DOUBT * np.sqrt((forecast.spread**2 + usual) / 2 * self._away(target))
-            doubt = np.maximum(DOUBT * (forecast.members - self.view.baseline(target)).std(0), 0.7 * picked)
+            doubt = np.maximum(
+                DOUBT * (forecast.members - self.view.baseline(target)).std(0), max(0.7, self.view.luck) * picked
+            )
             picked, doubt = np.hypot(picked, FRINGE * unsure), np.hypot(doubt, FRINGE * unsure)
-            value = forecast.value + shift - self.view.lean[target] * self.view.luck * picked
+            value = np.clip(forecast.value + shift - self.view.lean[target] * self.view.luck * picked, *forecast.bounds)
             self._estimates[target] = Estimate(
                 value,
                 np.sqrt(forecast.error**2 + (max(WIDENING, self.view.luck) * picked) ** 2 + (WIDENING * shift) ** 2),

@@ -122,10 +122,14 @@ class Problem:
         tolerance, worse = self.request.tolerance[self.request.free], np.r_[1, -np.ones(count)]
         return worst_within(lambda tried: self._promises(self.look(tried)), tolerance, worse)(settings)
 
+    def worst_cost(self, goal: Goal, settings: Floats) -> Floats:
+        """One goal's cost within the dosing tolerance, as a pledge measures it."""
+        return -replace(self, pledges=(Pledge(goal, 0.0),)).promises(settings)[:, -1]
+
     def _promises(self, outlook: Outlook) -> Floats:
         slacks = self.chances.slacks(outlook)
         if self.goals:
-            cost = self.cost(outlook, self.goals)
+            cost = self.cost(outlook, self.goals) + self._straying(outlook)
         else:  # Requirements alone: meet them with room to spare.
             cost = -np.tanh(np.min(slacks, axis=0) / 3) if slacks else np.zeros(len(outlook.points))
         for pledge in self.pledges:
@@ -135,9 +139,35 @@ class Problem:
                 slacks += [(pledge.miss + side * miss) / self.unit(pledge.goal) for side in (1, -1)]
         return np.column_stack([cost, *slacks])
 
+    def _straying(self, outlook: Outlook) -> Floats:
+        """A toll on leaving the usual settings, as steep as a slope that noise alone would show."""
+        numbers = self.request.free & self.survey.numeric
+        moves = (outlook.points - self.view.reference.mean(0))[:, numbers] / self.survey.scale[numbers]
+        return self._toll * np.hypot(moves, 0.3).sum(1)
+
+    @cached_property
+    def _toll(self) -> float:
+        if self.knows_current:  # Today's idle knobs are spared after the search.
+            return 0.0
+        usual = self.view(self.view.reference)
+        slopes = [
+            g.weight * self.least_doubt(g, float(usual.estimate(g.expression).error.mean())) / self.unit(g)
+            for g in self.goals
+            if g.sense
+        ]
+        return sum(slopes) / sum(goal.weight for goal in self.goals)
+
+    def least_doubt(self, goal: Goal, error: float) -> float:
+        """The standard error of a straight line's slope, per standard deviation. No net can know a slope better."""
+        pairs = zip(self.model.schema.targets, self.model.trust.predictors, strict=True)
+        return error / np.sqrt(
+            min((p.effective for column, p in pairs if column.name in goal.expression.names), default=1)
+        )
+
     def cost(self, outlook: Outlook, goals: tuple[Goal, ...]) -> Floats:
         """The goals' weighted costs, each in units of its spread in the history. Misses add up as squares."""
-        straight, squares, total = 0.0, 0.0, sum(goal.weight for goal in goals)
+        straight, squares = np.zeros((2, len(outlook.points)))
+        total = sum(goal.weight for goal in goals)
         for goal in goals:
             cost = self._cost(goal, outlook.estimate(goal.expression, goal.sense))
             if goal.sense:

@@ -124,7 +124,10 @@ def diagnose(problem: Problem) -> Refusal:
     conflict = _smallest(demands, has_room if on_paper else can_be_met)
     names = {name for demand in conflict if isinstance(demand, Expression) for name in demand.names}
     habits = [habit.text for habit in habits_in_play(problem.survey, request) if names & set(habit.names)]
-    reason = _cannot(tuple(map(str, conflict)), request.confidence if set(conflict) & set(request.limits) else None)
+    reason = _cannot(
+        tuple(f"the given {each}" if isinstance(each, str) else each.text for each in conflict),
+        request.confidence if set(conflict) & set(request.limits) else None,
+    )
     reason += f" The history always had {listed(habits[:3])}." if habits and on_paper else ""
     ranges = {
         column.name: knob
@@ -184,7 +187,7 @@ def _smallest(demands: list[Demand], can_be_met: Callable[[list[Demand]], bool])
         while start < len(demands):
             rest = demands[:start] + demands[start + size :]
             demands, start = (demands, start + size) if not rest or can_be_met(rest) else (rest, start)
-    return demands or ["the request"]
+    return demands or ["request"]
 
 
 def _towards(condition: Expression, problem: Problem) -> Goal:
@@ -230,9 +233,11 @@ def _strange_situation(bare: Problem) -> Refusal:
         + number(float(np.clip(request.point[j], bare.survey.knobs[j].low, bare.survey.knobs[j].high)))
         for j in outside
     ]
-    causes = causes or [cause.rstrip(".") for cause in explain_point(bare.model, embed(request, best[None])[0]).causes]
+    if not causes:
+        blamed = explain_point(bare.model, embed(request, best[None])[0]).causes
+        causes = [cause for cause in blamed if cause.startswith(tuple(inputs[j].name for j in given))]
     reason = "The given inputs are unfamiliar, whatever the knobs are set to: " + "; ".join(
-        causes[:3] or ["no real run is near"]
+        causes[:3] or [f"no real run comes near {listed(list(given.values())[:5] or ['them'])}"]
     )
     conflict = tuple(given[j] for j in outside or given)
     return Refusal(

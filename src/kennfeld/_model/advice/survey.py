@@ -100,7 +100,7 @@ def _surveyed(model: "Model") -> Survey:
         skilled.append(predictor.credible)
         if not model.schema.targets[t].levels:
             misses[:, t] = np.nan_to_num((history.outcomes[:, t] - predictor.held_out) / predictor.held_out_error)
-    moments = misses.T @ misses + np.eye(misses.shape[1])
+    moments = misses.T @ misses + np.eye(len(skilled))
     correlation = moments / np.sqrt(np.outer(np.diag(moments), np.diag(moments)))
     ties, sight = learn_ties(history.points, knobs, numeric), model.trust.features.look(history.points)
     leftovers = [None if column.levels else _leftover(model, t, sight) for t, column in enumerate(model.schema.targets)]

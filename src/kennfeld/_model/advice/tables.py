@@ -90,7 +90,7 @@ def _front(model: "Model", request: Request, points: int) -> list[Decision] | li
     else:
         return [diagnose(comfort)]
     hints = np.vstack([end.points for end in ends])
-    loosest, tightest = replace(problem, goals=(second,)).promises(hints)[:, 0]
+    loosest, tightest = problem.worst_cost(second, hints)
     front = []
     for cost in np.linspace(loosest, min(tightest + 0.01, loosest), points)[::-1]:
         held = replace(problem, goals=(first,), pledges=(Pledge(second, float(cost) + 1e-3),))

@@ -35,7 +35,7 @@ class Territory:
         caps = _NET_LEEWAY[: len(survey.own_scores)] / np.maximum(survey.own_scores, 0.1)
         # In a rare situation even the usual settings are strange, and only known territory bounds the advice.
         views = familiarity.by_view(usual)
-        novelty = max(familiarity.limit(COMFORT), np.quantile(familiarity.combine(views, usual), 0.25))
+        novelty = np.maximum(familiarity.limit(COMFORT), np.quantile(familiarity.combine(views, usual), 0.25))
         caps = np.maximum(caps, np.quantile(views[: len(caps)], 0.5, axis=1))
         vicinity = Vicinity(survey.scores[distances <= max(_FURTHEST * survey.reach, distances.min())])
         reach = max(survey.reach, min(1.1 * distances.min(), _FURTHEST * survey.reach))

@@ -40,7 +40,8 @@ def past_the_edge(problem: Problem, settings: Floats) -> tuple[Trial, ...]:
     outlook = problem.look(candidates)
     hope = sum(outlook.estimate(goal.expression).doubt / problem.unit(goal) for goal in problem.goals)
     worth = hope - scores[:, 0] - np.maximum(-scores[:, TERRITORY.stop :], 0).sum(1)
-    worth, trials = np.where(past & safe, worth, -np.inf), []
+    worth = np.where(past & safe, worth, -np.inf)
+    trials: list[Trial] = []
     while len(trials) < _COUNT and np.isfinite(worth.max()):
         chosen = candidates[worth.argmax()]
         apart = np.linalg.norm((candidates - chosen) / space.scale, axis=1)
@@ -58,6 +59,7 @@ def alone(problem: Problem, settings: Floats, followers: tuple[int, ...]) -> tup
     for j in followers[:2]:
         k = int(np.flatnonzero(request.knobs == j)[0])
         values = space.choices.get(k, settings[k] + _BEYOND * space.scale[k] * np.array([-1, 1]))
+        values = values[np.abs(values - settings[k]) <= space.scale[k]] if not inputs[j].levels else values
         for value in (*values[values < settings[k]][-1:], *values[values > settings[k]][:1]):
             moved = np.where(np.arange(len(settings)) == k, np.clip(value, space.low[k], space.high[k]), settings)
             held = space.holding(np.arange(len(settings)) != k, settings)

@@ -73,8 +73,11 @@ def weighed(problem: Problem, stage: Problem, settings: Floats) -> Decision:
 
 
 def rows_nearby(problem: Problem, settings: Floats) -> int:
-    distances, _ = problem.model.neighbours.nearest(embed(problem.request, settings[None]), _COUNTED)
-    return int((distances[0] <= problem.survey.reach).sum())
+    """Repeats of one setting count once, unless they are all but the advised run itself."""
+    survey, free = problem.survey, problem.request.free
+    (distances,), (rows,) = problem.model.neighbours.nearest(embed(problem.request, settings[None]), 10 * _COUNTED)
+    near = np.nan_to_num(survey.history.points[rows[distances <= survey.reach]][:, free] / survey.scale[free])
+    return min(max(len(np.unique(near.round(1), axis=0)), int((distances <= survey.reach / 4).sum())), _COUNTED)
 
 
 def rows_in_words(count: int) -> str:
@@ -101,7 +104,7 @@ def _no_gain(problem: Problem, settings: Floats) -> str:
     gain = gain_of(problem, problem.goals[0], settings)
     if len(problem.goals) > 1 or gain.value <= 0:
         return "no allowed change is credibly better"
-    size = "too small to matter" if gain.low > 0 else "within the model's own uncertainty"
+    size = "too small to count on" if gain.low > 0 else "within the model's own uncertainty"
     return f"the best change would improve {problem.goals[0]} by about {number(gain.value, 2)}, which is {size}"
 
 
@@ -119,7 +122,7 @@ def _followers(problem: Problem, settings: Floats) -> tuple[tuple[int, ...], lis
     return chosen, [
         f"{inputs[j].name} only ever moved with {listed(inputs[k].name for k in leaders[j])}, "
         "so its own effect is unknown"
-        for j in sorted(pairs.values())[:3]
+        for j in sorted(pairs.values())[:2]
         if leaders[j]
     ]
 
@@ -128,6 +131,8 @@ def _thin_evidence(problem: Problem, settings: Floats) -> list[str]:
     request, caveats = problem.request, []
     if (count := rows_nearby(problem, settings)) < ROWS_FOR_GO:
         caveats.append(f"{'only ' * bool(count)}{rows_in_words(count)} {'lie' if count > 1 else 'lies'} nearby")
+    if len(problem.survey.scores) < 2 * problem.survey.scores.shape[1] + 5:
+        caveats.append("the history has too few runs to tell the effects of so many inputs apart")
     share = problem.model.trust.familiarity.share(problem.model.trust.novelty(embed(request, settings[None])))[0]
     if problem.scored(settings[None]).scores[0, TERRITORY.start] < 0 or share < 0.95 * COMFORT:
         caveats.append("the settings lie at the very edge of the data")
