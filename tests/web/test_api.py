@@ -89,6 +89,7 @@ def test_the_description_has_every_argument_and_field(model, client):
         ("predict", '{"rows": "/some/table.csv"}', "rows: Input should be a valid list"),
         ("predict", '{"rows": [{"counter": [1]}]}', "rows.0.counter"),
         ("predict", json.dumps({"rows": ROWS, "confidence": 90}), "between 0 and 1"),
+        ("predict", json.dumps({"rows": [USUAL | {"counter": "\ud800"}]}), "not valid Unicode"),
         ("predict", "{", "must be a JSON object"),
         ("explain", '{"row": "/some/table.csv"}', "valid dictionary"),
         ("recommend", '{"maximise": "yield"}', "maximise"),

@@ -26,8 +26,8 @@ def create_app(model: Model | None = None, name: str = "model.kf", access: Acces
     app = FastAPI(title="kennfeld", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
     app.state.workspace = Workspace(Fitted(model, name) if model else None)
     app.add_middleware(Guard, access=access)
-    app.add_exception_handler(InputError, refuse)
-    app.add_exception_handler(RequestValidationError, refuse)
+    for wrong in (InputError, RequestValidationError, UnicodeError):
+        app.add_exception_handler(wrong, refuse)
     app.include_router(api.router)
     for step in (fitting, exploring, advising, downloads):
         app.include_router(step.router, include_in_schema=False)

@@ -32,6 +32,8 @@ def reply(content: Any) -> Response:
 
 
 def complaint(error: Exception) -> dict[str, str]:
+    if isinstance(error, UnicodeError):
+        return {"detail": "The body holds text that is not valid Unicode."}
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         place = ".".join(str(part) for part in first["loc"][1:4])

@@ -176,7 +176,7 @@ def _mark(label: str, spot: Floats) -> dict[str, Any]:
 
 
 def _mark_label(plane: Plane, label: str, spot: Floats) -> dict[str, Any]:
-    """Above the mark, but beside it near the top of the frame, and below it for today, which advice may lie close to."""
+    """Above the mark, but beside it at the top of the frame, and below it for today, which lies near the advice."""
     (across, up), (name, *more) = _in_frame(plane, spot), label.split("\n")
     place: dict[str, Any] = {"xanchor": "left" if across < 0.15 else "right" if across > 0.85 else "center"}
     if up > 0.87:
