@@ -54,3 +54,13 @@ def test_zero_and_one_are_classes_and_a_class_may_have_one_row(fit):
     assert fit(x, (x > 0).astype(int)).ask([-1.0, 1.0])["y"].to_list() == [0, 1]
     lone = fit(x, np.where(np.arange(60) == 7, "odd", np.where(x > 0, "high", "low")))
     assert lone.ask([-1.0, 1.0])["y"].to_list() == ["low", "high"]
+
+
+def test_check_sees_a_new_label_that_comes_in_one_block(fit):
+    x = np.random.default_rng(0).normal(size=400)
+    y = np.where(x > 0, "high", "low").astype(object)
+    model = fit(x[:100], y[:100].tolist()).model
+    y[100:160] = "odd"
+    result = model.check({"x0": x[100:], "y": y[100:].tolist()})
+    assert not result.passed
+    assert "In 60 of the rows" in str(result)

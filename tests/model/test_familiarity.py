@@ -92,3 +92,17 @@ def test_wild_rows_in_the_history_do_not_make_everything_familiar():
     rows[::40] += rng.normal(0, 30, (15, 3))
     trust = train_trust(rows, [0] * 3, crew=Crew(1))
     assert trust.familiarity.known(trust.novelty(np.array([[0, 0, 0], [2, -2, 0.0]]))).tolist() == [True, False]
+
+
+def test_a_broken_sum_is_named_as_one(fit):
+    rng = np.random.default_rng(0)
+    x = np.c_[(100 * rng.dirichlet([5, 3, 2], 60)), rng.normal(size=60)]
+    model = fit(x, x[:, 0] + rng.normal(size=60)).model
+    assert model.explain({"x0": 53, "x1": 33, "x2": 22, "x3": 0}).causes == ("x0 + x1 + x2 is 108, but was always 100",)
+
+
+def test_spectra_with_few_rows_are_known():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(540, 3)) @ rng.normal(size=(3, 100)) + rng.normal(0, 0.05, (540, 100))
+    trust = train_trust(rows[:40], [0] * 100, crew=Crew(1))
+    assert trust.familiarity.known(trust.novelty(rows[40:])).mean() > 0.9

@@ -104,3 +104,10 @@ def test_levels_with_one_row_do_not_narrow_the_intervals_of_the_others():
         answer = kf.fit(table[:200], "y", n_jobs=1).predict(table[200:])
         coverage.append(table[200:]["y"].is_between(answer["y_low"], answer["y_high"]).mean())
     assert 0.86 < np.mean(coverage) < 0.97
+
+
+def test_a_straight_line_is_not_trusted_far_past_the_history(fit):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(150, 200, 60)
+    near, far = fit(x, x + rng.normal(size=60)).ask([175.0, 443.0])["y_error"]
+    assert near < 1.5 < 30 < far

@@ -9,7 +9,7 @@ from kennfeld._trust.error import EXCESS, ErrorModel
 from kennfeld._trust.families import MATCH, Families
 from kennfeld._trust.influence import Influence
 from kennfeld._trust.lens import BELL_REACH, Lens
-from kennfeld._trust.predictor import Predictor
+from kennfeld._trust.predictor import STRAYING, Predictor
 
 
 def probabilities(predictor: Predictor, sight: Sight) -> Tensor:
@@ -32,6 +32,8 @@ def value_and_error(predictor: Predictor, sight: Sight, width: int) -> tuple[Ten
         last = seen.take(np.arange(width + 1)[-team.nets[0].sizes[0] :])
         logs = logs + team.weight * stack(team.nets, last).take(0).mean(0).clip(team.low, team.high)
     variance = _variance(predictor.error, logs("Exp"), spread) + rare
+    straying = STRAYING * (abs(sight.inputs).max(1).astype(np.float64) - predictor.reach).at_least(0)
+    variance = variance + straying * straying
     return predictor.centre + predictor.scale * value, predictor.scale * variance("Sqrt")
 
 

@@ -71,7 +71,7 @@ class Check:
                 [f"lines {s.first_line} to {s.last_line}", *_cells(s.error, s.bias, s.coverage)]
                 for s in target.stretches
             ]
-            lines += ["", grid(table)]
+            lines += ["", grid(table if target.bias is not None else [[*row[:2], row[3]] for row in table])]
         return "\n".join(lines)
 
 
@@ -89,6 +89,7 @@ class Scored:
     expected: Floats  # The expected squared miss.
     inside: Bools
     usual: float = np.inf  # The error within the history, before any allowance for drift.
+    memory: float = np.inf  # The most rows that count as one. A step change must not pass itself off as slow noise.
 
 
 def check(model: "Model", data: Any, confidence: float = 0.9) -> Check:
@@ -112,19 +113,26 @@ def check(model: "Model", data: Any, confidence: float = 0.9) -> Check:
             order = order[~old]
     predicted = predict_points(model, points[order], confidence)
     scored = []
-    for column, measured in zip(model.schema.targets, outcomes[order].T, strict=True):
+    for column, predictor, measured in zip(
+        model.schema.targets, model.trust.predictors, outcomes[order].T, strict=True
+    ):
+        memory = 2 * predictor.shape.rows / predictor.effective
         rows = np.flatnonzero(np.isfinite(measured))
         value, error = (predicted[column.name + ending][rows] for ending in ("", "_error"))
         if column.levels:
             labels, sets = column.decode(measured[rows]).tolist(), predicted[f"{column.name}_set"][rows].to_list()
             misses = np.array([label != chosen for label, chosen in zip(labels, value, strict=True)], float)
             inside = np.array([label in among for label, among in zip(labels, sets, strict=True)], bool)
-            scored.append(Scored(column, table.lines[order[rows]], misses, error, inside))
+            scored.append(Scored(column, table.lines[order[rows]], misses, error, inside, memory=memory))
+            if new := np.count_nonzero(measured < 0):
+                notes.append(f"In {new:,} of the rows, {column.name} has a label that the history does not have.")
         else:
             low, high = (predicted[column.name + ending][rows] for ending in ("_low", "_high"))
             inside = (low <= measured[rows]) & (measured[rows] <= high)
             usual = model.summary.targets[column.name].error
-            scored.append(Scored(column, table.lines[order[rows]], measured[rows] - value, error**2, inside, usual))
+            scored.append(
+                Scored(column, table.lines[order[rows]], measured[rows] - value, error**2, inside, usual, memory)
+            )
     strange = order[~predicted["known"]]
     if len(strange) > _UNKNOWN * len(order):
         blamed = Counter(
@@ -178,7 +186,7 @@ def _figures(scored: Scored) -> TargetCheck:
 def _faults(scored: Scored, figures: TargetCheck, confidence: float) -> list[str]:
     name, misses, faults = scored.column.name, scored.misses, []
     usual = min(figures.expected_error, scored.usual)
-    independent = max(len(misses) / memory_of(misses), min(len(misses), 10))
+    independent = max(len(misses) / min(memory_of(misses), scored.memory), min(len(misses), 10))
     if figures.bias is not None:
         chance = _SURE * max(misses.std(), usual) / np.sqrt(independent)
         if abs(figures.bias) > max(_BIAS * usual, chance):

@@ -37,17 +37,18 @@ class Explanation:
         lines += [f"- {cause}" for cause in self.causes]
         table = [["", "this row", *(f"line {near.line}" for near in self.nearest)]]
         table += [
-            [name, _cell(value), *(_cell(near.inputs[name]) for near in self.nearest)]
-            for name, value in self.row.items()
+            [name, *_cells([value, *(near.inputs[name] for near in self.nearest)])] for name, value in self.row.items()
         ]
         table += [
-            [name, "", *(_cell(near.outcomes[name]) for near in self.nearest)] for name in self.nearest[0].outcomes
+            [name, "", *_cells([near.outcomes[name] for near in self.nearest])] for name in self.nearest[0].outcomes
         ]
         return "\n".join([*lines, "", grid(table)])
 
 
-def _cell(value: Any) -> str:
-    return "" if value is None else number(value, 6) if isinstance(value, float) else str(value)
+def _cells(values: list[Any]) -> list[str]:
+    """With enough digits to tell the values apart."""
+    span = float(np.ptp([value for value in values if isinstance(value, float)] or [0]))
+    return ["" if v is None else number(v, 5, span) if isinstance(v, float) else str(v) for v in values]
 
 
 def explain(model: "Model", row: Any) -> Explanation:
@@ -121,7 +122,33 @@ def _plain_causes(model: "Model", point: Floats, problem: str) -> list[tuple[lis
     for pair in taboos.strangers[taboos.met(point[None])[0]][:, ::2].tolist():
         first, second = (f"{columns[i].name} {_amount(columns[i], point[i])}" for i in pair)
         causes.append((pair, f"{first} never occurred together with {second}"))
-    return causes
+    return causes or _broken_sum(model, point)
+
+
+def _broken_sum(model: "Model", point: Floats) -> list[tuple[list[int], str]]:
+    """Shares that always added up to the same total, and here do not."""
+    features = model.trust.features
+    numbers = features.source[features.numeric]
+    rows = model.history.points[evenly(len(model.history.points), 2000)][:, numbers]
+    rows = rows[np.isfinite(rows).all(1)]
+    if len(numbers) < 2 or len(rows) <= len(numbers):
+        return []
+    weights = np.abs(
+        np.linalg.svd((rows - rows.mean(0)) / features.scale[features.numeric], full_matrices=False)[2][-1]
+    )
+    parts = weights / features.scale[features.numeric]
+    parts = (weights > 1e-3) & (parts > 0.5 * parts[weights > 1e-3].max())
+    totals, total = rows[:, parts].sum(1), point[numbers[parts]].sum()
+    miss = abs(total - totals.mean())
+    if totals.std() > 0.02 * rows[:, parts].std(0).max() or not miss > np.ptp(totals) + 1e-6 * abs(total):
+        return []
+    names = " + ".join(model.inputs[index] for index in numbers[parts])
+    return [
+        (
+            numbers[parts].tolist(),
+            f"{names} is {number(total, 4, miss)}, but was always {number(totals.mean(), 4, miss)}",
+        )
+    ]
 
 
 def _values_to_try(model: "Model", history: Floats, point: Floats) -> dict[int, Floats]:

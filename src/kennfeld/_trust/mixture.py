@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kennfeld._errors import InputError
+from kennfeld._trust.crew import Pulse
 from kennfeld._trust.sampling import evenly
 from kennfeld._types import Floats, Ints
 
@@ -34,7 +35,7 @@ class Mixtures:
         return np.sqrt(squared.min(1))
 
 
-def whitener(rows: Floats, held_out: Floats) -> Floats:
+def whitener(rows: Floats, held_out: Floats, least: float = 1e-6) -> Floats:
     """The map to uncorrelated columns of variance 1.
 
     Directions in which `rows` never moved get the variance that fits `held_out` best: nearly none
@@ -43,19 +44,19 @@ def whitener(rows: Floats, held_out: Floats) -> Floats:
     centre = rows.mean(0)
     spread, axes = np.linalg.eigh((rows - centre).T @ (rows - centre) / len(rows))
     squares = ((held_out - centre) @ axes) ** 2
-    floors = np.geomspace(1e-6, 1, 13) * max(spread.mean(), 1e-12)
+    floors = np.geomspace(least, 1, 13) * max(spread.mean(), 1e-12)
     variances = np.maximum(spread, 0) + floors[:, None]
     distances = np.sort(squares @ (1 / variances).T, axis=0)[: max(1, int(0.97 * len(squares)))]
     return axes / np.sqrt(variances[np.argmin(distances.mean(0) + np.log(variances).sum(1))])
 
 
-def fit_mixtures(
-    scores: Floats, parts: list[tuple[Ints, Ints]], white: Floats, seed: np.random.SeedSequence
-) -> Mixtures:
+def fit_mixtures(scores: Floats, parts: list[tuple[Ints, Ints]], seed: np.random.SeedSequence, _: Pulse) -> Mixtures:
     """One mixture for each pair of training and held-out rows, with as many clusters as the first pair rewards."""
     rng, width = np.random.default_rng(seed), scores.shape[1]
-    samples = [scores[rows[evenly(len(rows), 3000)]] @ white for rows, _ in parts]
-    check = scores[parts[0][1][evenly(len(parts[0][1]), 1000)]] @ white
+    pairs = [[scores[rows[evenly(len(rows), 3000)]].astype(float) for rows in part] for part in parts]
+    whites = np.array([whitener(*pair) for pair in pairs])
+    samples = [rows @ white for (rows, _), white in zip(pairs, whites, strict=True)]
+    check = pairs[0][1] @ whites[0]
     best, count, lowest, misses = None, 1, np.inf, 0
     for size in (1, 2, 4, 8, 16):
         if size > 1 and (size * 25 > len(samples[0]) or size * width > 320 or misses == 2):
@@ -71,8 +72,8 @@ def fit_mixtures(
     maps, shifts, costs = (
         np.stack([part[np.arange(count) % len(part)] for part in parts]) for parts in zip(*members, strict=True)
     )
-    side_by_side = np.moveaxis(white @ maps, 2, 0).reshape(width, -1)
-    return Mixtures(np.ascontiguousarray(side_by_side), shifts, costs - costs.min())
+    side_by_side = np.moveaxis(whites[:, None] @ maps, 2, 0).reshape(width, -1)
+    return Mixtures(np.ascontiguousarray(side_by_side), shifts, costs - costs.min(1, keepdims=True))
 
 
 def _costs(rows: Floats, maps: Floats, shifts: Floats, peaks: Floats) -> Floats:

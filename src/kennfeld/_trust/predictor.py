@@ -20,6 +20,8 @@ from kennfeld._trust.shape import Shape, learn_shape
 from kennfeld._trust.skill import beyond_luck, moves_along
 from kennfeld._types import Floats, Ints
 
+STRAYING = 0.3
+"""The error, in sd of the target, for each sd past the history. Straight lines agree there, but know nothing."""
 _BY_ROW = "held_out", "held_out_error", "held_out_linear"
 _LEAST_HINTS = np.array([0.0, 0.3])  # A new family may cost nothing. A gap always widens the interval.
 
@@ -40,6 +42,7 @@ class Predictor:
     skill: float  # The share of a constant's squared error, or log loss, that the nets remove on held-out rows.
     credible: bool  # Whether that is more than luck, given how few of the rows are independent.
     effective: float  # How many independent rows the held-out ones are worth.
+    reach: float = 0.0  # The largest standard score in the history.
     floor: float | None = None
     ceiling: float | None = None
 
@@ -72,6 +75,7 @@ class Predictor:
         if sight.gaps.any():
             hints[:, 1], rare = self.influence.of_gaps(sight.gaps)
         variance = self.error(_with_prediction(sight.inputs, value), hints, spread) + rare
+        variance += (STRAYING * np.maximum(np.abs(sight.inputs).max(1) - self.reach, 0)) ** 2
         return Forecast(
             (self.centre + self.scale * value).clip(*self.bounds),
             self.scale * np.sqrt(variance),
@@ -138,7 +142,8 @@ def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
         credible=beyond_luck(truth**2, misses.residuals**2, dependence.of(folds.scored))
         and (not dependence.serial or moves_along(truth, value)),
         effective=float(misses.effective),
-        floor=_wall(lesson.measured, lesson.measured.min(), (0,)),
+        reach=float(max(lesson.inputs.max(), -lesson.inputs.min())) + 0.5,
+        floor=0.0 if _hugs_zero(lesson.measured) else _wall(lesson.measured, lesson.measured.min(), (0,)),
         ceiling=_wall(lesson.measured, lesson.measured.max(), (0, 1, 100)),
     ), folds
 
@@ -190,6 +195,11 @@ def _misses(
 def _wall(measured: Floats, end: float, natural: tuple[float, ...]) -> float | None:
     """Rows that pile up on a natural end of the scale, such as 0 or 100 %, show that it cannot be passed."""
     return float(end) if end in natural and np.sum(measured == end) >= max(3, len(measured) / 200) else None
+
+
+def _hugs_zero(measured: Floats) -> bool:
+    """Whether many rows come close to zero and none passes it, as with a concentration over several decades."""
+    return bool(measured.min() >= 0 and np.sum(measured < 0.1 * measured.std()) >= max(5, len(measured) / 10))
 
 
 def _with_prediction(inputs: Floats, value: Floats) -> Floats:

@@ -103,22 +103,18 @@ def train_views(
         box = np.array([low - PAPER_MARGIN * (high - low), high + PAPER_MARGIN * (high - low)])[:, None, None]
         return Views(Density(tuple(nets), None), tails=Tails(box, np.full(box.shape, 0.01)))
     first, unseen = parts[0]
-    white = whitener(inputs[first].astype(float), inputs[unseen].astype(float))
+    # All members share this map. With few rows for the columns, an exact one would give their held-out rows away.
+    least = np.clip((2 * len(numeric) / len(first)) ** 4, 1e-6, 1)
+    white = whitener(inputs[first].astype(float), inputs[unseen].astype(float), least)
     mixing = next(streams)
     jobs = [partial(train_density, rows, features.source, numeric, white, next(streams)) for rows in samples]
     if numeric.sum() > 1:
         jobs += [partial(train_denoiser, rows, numeric, next(streams)) for rows in samples]
-    mixtures, *nets = crew.run(stage, [partial(_mix, inputs, parts, white, mixing), *jobs])
+    mixtures, *nets = crew.run(stage, [partial(fit_mixtures, inputs, parts, mixing), *jobs])
     density, denoising = Density(tuple(nets[: len(parts)]), white), tuple(nets[len(parts) :])
     tails = Tails(*np.stack([_learn_tails(sight.scores[rows], numeric) for rows, _ in parts], axis=2)[:, :, :, None])
     loners = np.array([_learn_loners(sight.scores[rows], sight.scores[held], numeric) for rows, held in parts])
     return Views(density, Denoisers(denoising) if denoising else None, mixtures, tails, loners)
-
-
-def _mix(
-    inputs: Floats, parts: list[tuple[Ints, Ints]], white: Floats, seed: np.random.SeedSequence, _: object
-) -> Mixtures:
-    return fit_mixtures(inputs, parts, white, seed)
 
 
 def _learn_loners(rows: Floats, held_out: Floats, numeric: Bools) -> Floats:
