@@ -1,13 +1,13 @@
 """Closed loops on simulated plants: kennfeld, the best PI controller, and predictive control on the true equations.
 
-    python benchmarks/control.py [--seed N]
+    python benchmarks/control.py [--seed N] [--late] [--speed] [WORD]
 
 All three get the same measurements, limits and step limits. None is told of a load or of the next set value.
 """
 
 import argparse
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from moving_plants import PLANTS, Plant
@@ -145,25 +145,46 @@ def broken_limits(plant: Plant, inputs: np.ndarray) -> int:
     return int(((inputs[1:] < low) | (inputs[1:] > high) | (np.abs(np.diff(inputs, axis=0)) > plant.max_step)).sum())
 
 
+def compare(plants: list[Plant], seed: int, late: bool) -> None:
+    print("| Plant | kennfeld | best PI | true equations | of PI | of true | limits broken | holds |")
+    print("|---" * 8 + "|")
+    for plant in plants:
+        ours = Kennfeld(plant, kf.fit_dynamic(plant.history(HISTORY, seed), list(plant.targets)), late)
+        loop, pi = close_loop(plant, ours, seed + 1), best_pi(plant, seed + 1)
+        true = min(close_loop(plant, TrueEquations(plant, wander), seed + 1).error for wander in (0.03, 0.1, 0.3))
+        cells = [f"{error:.3g}" for error in (loop.error, pi, true)]
+        cells += [f"{loop.error / each:.2f}" for each in (pi, true)]
+        cells += [broken_limits(plant, loop.inputs), sum(plan.verdict == "none" for plan in ours.plans)]
+        print(f"| {plant.name}", *cells, sep=" | ", end=" |\n", flush=True)
+
+
+def clock(plants: list[Plant], seed: int) -> None:
+    """The loop has two set values and two loads. Kernels are compiled or loaded first."""
+    little = plants[0].history(150, seed)
+    kf.fit_dynamic(little, list(plants[0].targets)).plan(little, minimize=next(iter(plants[0].inputs)))
+    print("| Plant | fit on 5,000 rows | plan, median | 95th percentile |")
+    print("|---" * 4 + "|")
+    for plant in plants:
+        history, started = plant.history(5000, seed), time.perf_counter()
+        ours = Kennfeld(plant, kf.fit_dynamic(history, list(plant.targets)))
+        seconds = time.perf_counter() - started
+        close_loop(replace(plant, set_values=plant.set_values[:2]), ours, seed + 1)
+        median, slow = 1000 * np.quantile(ours.seconds, [0.5, 0.95])
+        print(f"| {plant.name} | {seconds:.1f} s | {median:.1f} ms | {slow:.1f} ms |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("word", nargs="?", default="", help="Only the plants with this in their name.")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--late", action="store_true", help="Give kennfeld alone its measurements one row late.")
+    parser.add_argument("--speed", action="store_true", help="Only time the fit and the plans.")
     options = parser.parse_args()
-    print("| Plant | kennfeld | best PI | true equations | of PI | of true | broken | holds | median | 95 % |")
-    print("|---" * 10 + "|")
-    for plant in PLANTS:
-        model = kf.fit_dynamic(plant.history(HISTORY, options.seed), list(plant.targets))
-        ours, seed = Kennfeld(plant, model, options.late), options.seed + 1
-        loop, pi = close_loop(plant, ours, seed), best_pi(plant, seed)
-        true = min(close_loop(plant, TrueEquations(plant, wander), seed).error for wander in (0.03, 0.1, 0.3))
-        median, slow = 1000 * np.quantile(ours.seconds, [0.5, 0.95])
-        holds = sum(plan.verdict == "none" for plan in ours.plans)
-        cells = [f"{error:.3g}" for error in (loop.error, pi, true)] + [
-            f"{loop.error / each:.2f}" for each in (pi, true)
-        ]
-        cells += [broken_limits(plant, loop.inputs), holds, f"{median:.1f} ms", f"{slow:.1f} ms"]
-        print("", plant.name, *cells, "", sep=" | ", flush=True)
+    plants = [plant for plant in PLANTS if options.word in plant.name]
+    if options.speed:
+        clock(plants, options.seed)
+    else:
+        compare(plants, options.seed, options.late)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Predictive control of an exothermic reactor, with and without the familiarity rule. Writes reactor.png.
 
-More coolant leaves more reactant, in all of the history. Just beyond it, the reaction nearly dies, and flares up again.
+More coolant leaves more reactant, in all of the history. Just beyond it, the reaction begins to swing, and can die.
 """
 
 import matplotlib.pyplot as plt

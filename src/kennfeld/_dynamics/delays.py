@@ -83,12 +83,13 @@ def _scan(base: Floats, traces: Floats, rows: Ints, wanted: Floats, longest: int
 
 
 def _choose(gains: Floats) -> int:
+    """The end of the plateau. Weak evidence leans toward a short dead time, which does less harm than a long one."""
     shifts = np.arange(len(gains))
-    scores = gains - 0.15 * shifts - (shifts > _USUAL) * (_CHANCE + 0.2 * gains.max())
+    scores = gains - 0.6 * shifts - (shifts > _USUAL) * (_CHANCE + 0.2 * gains.max())
     best = int(scores.argmax())
     if scores[best] < 2 * _CHANCE:
         return NO_EFFECT
-    enough = 0.99 * gains[best] - _CHANCE
+    enough = 0.99 * gains[best] - min(_CHANCE, 0.02 * gains[best])
     while best + 1 < len(gains) and best != _USUAL and gains[best + 1] > enough:
         best += 1
     return best

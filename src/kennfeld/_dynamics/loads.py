@@ -4,6 +4,7 @@ A load is a shift of an input or of an output. It may stand all through the past
 trace in the nets' misses is nearly linear, so its size follows by regression, and its kind from the evidence.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,7 +58,7 @@ def estimate_start(
         for fit in fits if attempt else ():
             fit.linearise()
         systems = [fit.system(noise) for fit in fits]
-        gram, pull = (sum(f.weight * s[k].mean(0) for f, s in zip(fits, systems, strict=True)) for k in range(2))
+        gram, pull = (_blended(fits, parts) for parts in zip(*systems, strict=True))
         variances, means = _prior(gram, pull, ages, len(onto), float(noise.mean()), float(usual[-1].mean()))
         if max(fit.solve(variances, means) for fit in fits) < _SETTLED:
             break
@@ -66,7 +67,7 @@ def estimate_start(
         [fit.state(resume) for fit in fits],
         [size @ onto[:, :-outputs] for size in sizes],
         [size[:, len(loaded) :] for size in sizes],
-        sum(fit.weight * size.mean(0) for fit, size in zip(fits, sizes, strict=True)),
+        _blended(fits, sizes),
         max(fits, key=lambda fit: fit.weight).doubt(),
     )
 
@@ -133,6 +134,10 @@ class _Fit:
 
     def doubt(self) -> Floats:
         return (self._effects @ np.linalg.inv(self._gram[0]) * self._effects).sum(2).clip(min=0)
+
+
+def _blended(fits: list[_Fit], parts: Sequence[Floats]) -> Floats:
+    return np.sum([fit.weight * part.mean(0) for fit, part in zip(fits, parts, strict=True)], axis=0)
 
 
 def _scatter(misses: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -178,7 +179,7 @@ def _step(outlook: Outlook, task: Task, best: Judged, fences: _Fences, reach: fl
     ends = outlook.lengths.cumsum() - 1
     settings, ramps = path.values[ends][:, outlook.knobs], path.value_slopes[ends][:, outlook.knobs] / units[:, None]
     steps, which = np.nonzero(np.linalg.norm(best.limit_slopes, axis=2) > 5e-3)
-    blocks = [
+    blocks: list[tuple[Any, ...]] = [
         (np.eye(size), low, 0, 0, 0),
         (-np.eye(size), -high, 0, 0, 0),
         (np.zeros((3, size)), np.zeros(3), *np.eye(3)),

@@ -95,7 +95,7 @@ class Simulator:
         features, outputs = self.scaling.features, len(self.bands)
         shapes = {self.scaling.centre.shape, self.scaling.scale.shape, *(team.share.shape for team in self.teams)}
         fits = shapes == {(outputs,)} and self.delays.shape == (len(features.source), outputs)
-        fits &= self.ranges.shape == (2, len(features.levels) + outputs) and (self.scaling.scale > 0).all()
+        fits &= self.ranges.shape == (2, len(features.levels) + outputs) and bool((self.scaling.scale > 0).all())
         if not fits or len({len(team.cells) for team in self.teams}) != 1 or len(self.teams[0].cells) < 2:
             raise InputError("The parts of the dynamic model do not fit each other.")
 

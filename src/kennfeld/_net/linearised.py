@@ -20,7 +20,8 @@ class NormalEquations:
     """Works on J'J, a square as large as the weights are many. A subclass fills `_gram` and sets `_gradient`."""
 
     def __init__(self, n: int, rows: int) -> None:
-        self._n, self._gradient = n, np.zeros(n)
+        self._n = n
+        self._gradient: Floats = np.zeros(n)
         self._block, self._gram = matrix(rows, n), matrix(n + 1, n)
         self._u, self._identity = matrix(n, n), matrix(n, n)
 

@@ -18,13 +18,13 @@ def exact_moves(wish: Wish, task: Task, values: Floats, scale: Floats) -> Floats
     rounded, former = np.round(values[:, knobs] / grain) * grain, wish.future[0, knobs]
     tidy = values.copy()
     tidy[:, knobs] = [[float(f"{value:.15g}") for value in row] for row in rounded.tolist()]
-    for row, spoilt in zip(tidy, broken_rules(wish, tidy[:, :width]).any(0), strict=True):
+    for row, spoilt in zip(tidy, broken_rules(wish, tidy[:, :width]).T, strict=True):
         low, high = former - task.max_step, former + task.max_step
         low = np.where(former - low > task.max_step, np.nextafter(low, np.inf), low)
         high = np.where(high - former > task.max_step, np.nextafter(high, -np.inf), high)
         wanted = row[knobs]
         row[knobs] = np.where(np.abs(wanted - former) < grain, former, wanted).clip(low, high)
-        if (spoilt or (row[knobs] != wanted).any()) and broken_rules(wish, row[None, :width]).any():
+        if (spoilt.any() or (row[knobs] != wanted).any()) and broken_rules(wish, row[None, :width]).any():
             bottom, top = row.copy(), row.copy()
             bottom[knobs], top[knobs] = low, high
             row[:] = Space(bottom, top, scale, _tightened(task.rules)).repair(row[None])[0]

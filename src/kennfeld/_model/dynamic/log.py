@@ -35,7 +35,7 @@ def read_log(schema: Schema, table: Table, period: float | None = None, what: st
     usable = np.ones(len(points), bool) if clock is None else np.isfinite(clock)
     if schema.where is not None:
         usable &= satisfies(schema.where, table, {column.name: column for column in schema.inputs + schema.targets})
-    rows = np.argsort(groups, kind="stable")
+    rows: Ints = np.argsort(groups, kind="stable")
     if clock is not None:
         rows = _in_time(rows[np.isfinite(clock[rows])], groups, clock)
     if not len(rows):

@@ -63,15 +63,15 @@ def rule_on(model: "DynamicModel", wish: Wish, task: Task, outlook: Outlook, bes
     failing, touched = _limits(model, wish, task, outlook, best, judged)
     touched += _touched(wish, task, outlook, best, moves)
     if failing:
-        texts, late = " and ".join(failing), np.flatnonzero((best.limits[:judged] < 0).any(1))
+        broke, late = " and ".join(failing), np.flatnonzero((best.limits[:judged] < 0).any(1))
         share = f"with {100 * request.confidence:g} % confidence"
         # Noise alone carries a plant that rides a limit past it. Only a real breach stops the advice.
         if late[-1] >= 0.6 * judged or (best.limits + 3 * np.abs(best.allowances))[:judged].min() < 0:
             return Ruling(
-                "none", f"{_HOLD}: no known plan keeps {texts} {share} at step {late[0] + 1}.", tuple(failing)
+                "none", f"{_HOLD}: no known plan keeps {broke} {share} at step {late[0] + 1}.", tuple(failing)
             )
         reason = (
-            f"The plant is too close to {texts} to keep it {share} at once. The plan does from step {late[-1] + 2}."
+            f"The plant is too close to {broke} to keep it {share} at once. The plan does from step {late[-1] + 2}."
         )
         return Ruling("trial", reason, tuple(touched))
     sentences, short = _progress(model, wish, outlook, best, touched)

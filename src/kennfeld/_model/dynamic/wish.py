@@ -138,7 +138,12 @@ def _unit(model: "DynamicModel", goal: Goal, values: Floats) -> float:
 def _course(value: Any, text: str, steps: int) -> Floats:
     """One set value for each step. The last one stays."""
     values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    numbers = all(isinstance(each, Real) and not isinstance(each, bool) and abs(each) < 1e300 for each in values)
+    numbers = all(
+        isinstance(each, int | float | np.integer | np.floating)
+        and not isinstance(each, bool)
+        and -1e300 < each < 1e300
+        for each in values
+    )
     if not values or not numbers:
         raise InputError(f"The value to hit for {text} must be a finite number, or a list with one for each step.")
     return np.array(values, float)[np.minimum(np.arange(steps), len(values) - 1)]
