@@ -17,6 +17,8 @@ from kennfeld._types import Bools, Floats, Ints
 
 _HIDDEN = (0, 1, 2, 4)
 _MOST_TRIALS = 16
+_CREDIBLE = 9.0
+"""A longer dead time must lower the cost by this, three standard deviations. A net can mimic one, but not undo it."""
 _ROWS = 5000
 _SHORT = 6
 _FEWEST = 250
@@ -139,7 +141,7 @@ def _shortened(record: Record, outline: Outline, blurred: Bools, rows: int, rng:
             cell = _retapped(outline.cell, outline.taps, taps_for(delays))
             trial = _refit(record, replace(outline, delays=delays, cell=cell), _ROWS, 8, rng, lambda _: None)
             trial = replace(trial, memory=outline.memory)
-            if trial.cost(rows) > lowest + 4:
+            if trial.cost(rows) > lowest + _CREDIBLE:
                 break
             outline, lowest = trial, min(lowest, trial.cost(rows))
     return outline
