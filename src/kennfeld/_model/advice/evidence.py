@@ -1,5 +1,6 @@
 """What an engineer needs to weigh a setting: the best real run, what limits the answer, and each knob's window."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from kennfeld._model.advice.problem import TERRITORY, Problem, measured_costs
 from kennfeld._model.advice.result import Run
 from kennfeld._model.neighbours import named
 from kennfeld._search.rules import margin
-from kennfeld._types import Floats
+from kennfeld._types import Bools, Floats
 
 EDGE = "the edge of the data"
 _ALIKE = 0.25
@@ -113,12 +114,14 @@ def windows(problem: Problem, settings: Floats) -> dict[str, tuple[Any, ...]]:
     return result
 
 
-def _promise_holds(problem: Problem, settings: Floats, probes: Floats) -> np.ndarray:
+def _promise_holds(problem: Problem, settings: Floats, probes: Floats) -> Bools:
     outlook, request = problem.look(np.vstack([settings, probes])), problem.request
     holds = problem.model.trust.familiarity.known(problem.model.trust.novelty(outlook.points))
     holds[1:] &= problem.space.rules.violation(probes) == 0
     if request.limits:
-        holds[1:] &= (problem.promises(probes)[:, 1 : 1 + problem.chances.count] >= 0).all(1)
+        # At a binding limit any ripple would close the window, so the risk may grow by a tenth of itself.
+        eased = replace(problem.chances, confidence=1 - 1.1 * (1 - request.confidence))
+        holds[1:] &= (replace(problem, chances=eased).promises(probes)[:, 1 : 1 + problem.chances.count] >= 0).all(1)
     for goal in request.goals + request.tie_breaks:
         numbers, label = outlook.targets_of(goal.expression)
         if numbers or label is not None or not goal.sense:

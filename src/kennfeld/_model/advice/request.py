@@ -253,7 +253,7 @@ def _names(schema: Schema, chosen: Bools) -> str:
 
 
 def _number(value: Any, what: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not -1e300 < value < 1e300:
+    if isinstance(value, bool) or not isinstance(value, Real) or not value < 1e300 or value <= -1e300:
         raise InputError(f"{what} must be a finite number, but is {value!r}.")
     return float(value)
 
