@@ -52,7 +52,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     fields = msgspec.json.encode(model, enc_hook=encode)
     label = msgspec.json.encode(_Label(VERSION, type(model).__name__, _digest(fields, arrays)))
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for name, content in zip(_MOST_BYTES, (label, fields, arrays), strict=True):
+        for name, content in zip(_MOST_BYTES, (label, fields, bytes(arrays)), strict=True):
             archive.writestr(zipfile.ZipInfo(name), content)  # With no date, one model gives one file.
 
 

@@ -1,5 +1,7 @@
 """The nets that know where the history lies: one tells real rows from made-up ones, one pulls a row back to them."""
 
+from typing import Any
+
 import numpy as np
 
 from kennfeld._net import Network
@@ -17,7 +19,7 @@ def with_white(inputs: Floats, white: Floats) -> Floats:
     return np.concatenate([inputs, (inputs @ white).clip(-WHITE_REACH, WHITE_REACH)], axis=1, dtype=np.float32)
 
 
-def _schedule(rows: int, most: int) -> dict:
+def _schedule(rows: int, most: int) -> dict[str, Any]:
     steps = int(np.interp(rows, [10, 200, 1000, 5000, 50_000], [0.05, 0.2, 0.5, 1, 1.5]) * most)
     return {"steps": steps, "batch_size": 128, "learning_rate": 0.01, "weight_decay": 0.02, "schedule": "cosine"}
 
@@ -87,7 +89,7 @@ def train_denoiser(rows: Floats, numeric: Bools, seed: np.random.SeedSequence, p
     blur = np.float32(np.clip(0.12 * (3000 / size) ** 0.35, 0.11, 0.35))
     units = int(np.clip(16 * (width // 10 + 1), 64, 192))
     net = Network([width, units, units, int(numeric.sum())], "tanh", seed=training)
-    schedule = _schedule(size, 5000) | {"learning_rate": 0.006, "weight_decay": 0.15}
+    schedule: dict[str, Any] = _schedule(size, 5000) | {"learning_rate": 0.006, "weight_decay": 0.15}
     net.train(rows[np.arange(count) % size] + blur * noise, noise[:, numeric], progress=pulse, **schedule)
     # Ordinary rows get small corrections in some directions and large ones in others. Even them out.
     spread, axes = np.linalg.eigh(np.cov(net(rows[evenly(size, 5000)]).T))

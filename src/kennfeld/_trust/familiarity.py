@@ -61,7 +61,7 @@ class Familiarity:
         return np.interp(novelty, self.novelties, self.shares)
 
     def limit(self, share: ArrayLike) -> Floats:
-        return np.interp(share, self.shares[::-1], self.novelties[::-1])
+        return np.interp(np.asarray(share, float), self.shares[::-1], self.novelties[::-1])
 
     def known(self, novelty: Floats) -> Bools:
         return self.share(novelty) >= UNKNOWN_BELOW
@@ -90,7 +90,8 @@ def train_familiarity(
     # Few independent rows have not shown all that is ordinary, least of all how far a slow column wanders.
     memory = np.quantile([memory_of(column) for column in sight.inputs.T[:100]], 0.95) if dependence.serial else 1.0
     wander = 8 * min((memory - 1) / len(rows), 0.1)
-    usual, unit = views.scales(*np.quantile(scores, [0.5, 0.95], axis=1), wander)
+    median, high = np.quantile(scores, [0.5, 0.95], axis=1)
+    usual, unit = views.scales(median, high, float(wander))
     novelty = _strangest(((scores.T - usual) / unit).T)
     effective = dependence.of(rows[scored]).effective(novelty.clip(max=_WILD))
     slack = max(8 / effective, wander)
@@ -114,7 +115,7 @@ def _parts(dependence: Dependence, rng: np.random.Generator) -> list[tuple[Ints,
 
 def _table(novelty: Floats) -> tuple[Floats, Floats]:
     """Held-out novelties and their shares. A few wild rows in the history must not make everything familiar."""
-    novelty = np.sort(novelty[novelty <= max(_WILD, np.quantile(novelty, 0.9, method="higher"))])
+    novelty = np.sort(novelty[novelty <= np.maximum(_WILD, np.quantile(novelty, 0.9, method="higher"))])
     size = len(novelty)
     ranks = np.unique(np.geomspace(1, size, 500).round()).astype(int)[::-1]
     knots = np.concatenate([[novelty[0] - 1], novelty[size - ranks], [novelty[-1] + 0.5]])

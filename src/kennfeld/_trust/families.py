@@ -46,7 +46,7 @@ def find_families(features: Features, points: Floats) -> tuple[Families, Ints] |
     def labels(direction: Floats) -> tuple[Floats, Ints]:
         return np.unique((scores * direction).sum(1), return_inverse=True)
 
-    repeating = weights * [len(np.unique(column)) < 0.7 * size for column in scores.T]
+    repeating = weights * np.array([len(np.unique(column)) < 0.7 * size for column in scores.T])
     if len(np.unique(source[repeating > 0])) < 2:
         repeating = weights
     direction, count = repeating, len(labels(repeating)[0])

@@ -23,7 +23,7 @@ class Kind:
     activation: str
     training: dict[str, Any] = field(default_factory=dict)
     white: bool = False
-    bells: int = 0
+    bells: tuple[int, ...] = ()
     first_layer: float = 1.0  # Larger first weights let a net form sharp features early.
     most_rows: int | None = None
     noise: float = 0.0
@@ -110,22 +110,26 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
     ]
     if bells >= 2 and outputs > 1:
         kinds.append(
-            Kind("local", (96, 64), "relu", adam(rows, 0.12, 0.9), bells=bells, noise=min(0.35, 14 / rows**0.5))
+            Kind("local", (96, 64), "relu", adam(rows, 0.12, 0.9), bells=(bells,), noise=min(0.35, 14 / rows**0.5))
         )
     elif bells >= 2:
-        kinds.append(
-            Kind(
-                "local",
-                (64, 64, 64),
-                "relu",
-                adam(rows, float(np.clip(80 / rows, 0.025, 0.08))),
-                white=True,
-                bells=bells,
-            )
-        )
+        # Many rows in few columns can fill a second, finer row of bells.
+        finer = min(rows // 200, 192 // width - 8, _MOST_CELLS // (rows * width) - 9)
+        scales = (8, min(finer, 40)) if finer >= 24 else (bells,)
+        gentle = adam(rows, float(np.clip(160 / rows, 0.05, 0.16))) | {"learning_rate": 0.005}
+        noise = 0.04 * len(scales) if rows > 2000 else 0.0
+        kinds.append(Kind("local", (64, 64, 64), "relu", gentle, white=True, bells=scales, noise=noise))
     if outputs == 1 and 60 <= rows <= 6000 and width <= 150:
         kinds.append(
-            Kind("additive", (62, 62), "relu", adam(rows, 0.08, 0.9), bells=min(bells, 8), noise=0.2, staged=True)
+            Kind(
+                "additive",
+                (62, 62),
+                "relu",
+                adam(rows, 0.08, 0.9),
+                bells=(int(np.clip(bells, 1, 8)),),
+                noise=0.2,
+                staged=True,
+            )
         )
     # The evidence takes rows for independent. Where they are not, a net on fewer of them is better restrained.
     sizes = {"small": rows} | ({"thinned": int(max(3 * effective, 60))} if rows > 6 * max(effective, 20) else {})

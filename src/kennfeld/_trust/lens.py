@@ -59,8 +59,8 @@ class Lens:
         return np.exp(np.maximum(offsets, -BELL_REACH, out=offsets), out=offsets)
 
 
-def learn_lens(inputs: Floats, white: bool, bells: int) -> Lens:
-    """`bells` is the most for one column. They sit on its quantiles, so detail goes where the rows are."""
+def learn_lens(inputs: Floats, white: bool, bells: tuple[int, ...]) -> Lens:
+    """Each of `bells` is the count in one row of them for each column. They sit on its quantiles, so detail goes where the rows are."""
     size, width = inputs.shape
     sample = inputs[evenly(size, 20_000)].astype(float)
     mix = None
@@ -69,9 +69,10 @@ def learn_lens(inputs: Floats, white: bool, bells: int) -> Lens:
         moved = spread > 1e-9 * spread.max()
         # With few rows for the columns, a direction of little variance is noise, and is not blown up.
         mix = np.ascontiguousarray(axes[:, moved] / np.sqrt(spread[moved] + min(1e-8 + 10 * (width / size) ** 3, 1)))
-    edges = np.quantile(sample, np.linspace(0, 1, bells + 1), axis=0, method="nearest").T if bells else []
+    scales = [np.quantile(sample, np.linspace(0, 1, count + 1), axis=0, method="nearest").T for count in bells]
     found = [
         (column, (low + high) / 2, 1.3 / max(high - low, 0.01))
+        for edges in scales
         for column, cuts in enumerate(map(np.unique, edges))
         if len(cuts) > 2
         for low, high in pairwise(cuts)

@@ -54,7 +54,7 @@ def fit_mixtures(scores: Floats, parts: list[tuple[Ints, Ints]], seed: np.random
     """One mixture for each pair of training and held-out rows, with as many clusters as the first pair rewards."""
     rng, width = np.random.default_rng(seed), scores.shape[1]
     pairs = [[scores[rows[evenly(len(rows), 3000)]].astype(float) for rows in part] for part in parts]
-    whites = np.array([whitener(*pair) for pair in pairs])
+    whites = np.array([whitener(rows, held_out) for rows, held_out in pairs])
     samples = [rows @ white for (rows, _), white in zip(pairs, whites, strict=True)]
     check = pairs[0][1] @ whites[0]
     best, count, lowest, misses = None, 1, np.inf, 0

@@ -42,7 +42,9 @@ class Trust:
 
     def keeping(self, rows: Ints) -> "Trust":
         """The same model, with held-out results for only these rows of the history."""
-        return replace(self, predictors=tuple(predictor.at(rows) for predictor in self.predictors))
+        return replace(
+            self, predictors=tuple(predictor.by_row(lambda values: values[rows]) for predictor in self.predictors)
+        )
 
 
 def train_trust(

@@ -1,5 +1,6 @@
 """The process nets and the error net of one target, trained and calibrated together."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +23,6 @@ from kennfeld._types import Floats, Ints
 
 STRAYING = 0.3
 """The error, in sd of the target, for each sd past the history. Straight lines agree there, but know nothing."""
-_BY_ROW = "held_out", "held_out_error", "held_out_linear"
 _LEAST_HINTS = np.array([0.0, 0.3])  # A new family may cost nothing. A gap always widens the interval.
 
 
@@ -54,12 +54,18 @@ class Predictor:
     def bounds(self) -> tuple[float, float]:
         return -np.inf if self.floor is None else self.floor, np.inf if self.ceiling is None else self.ceiling
 
-    def at(self, rows: Ints) -> "Predictor":
-        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
+    def by_row(self, change: Callable[[Floats], Floats]) -> "Predictor":
+        """The same predictor, with its held-out results laid out for other rows."""
+        return replace(
+            self,
+            held_out=change(self.held_out),
+            held_out_error=change(self.held_out_error),
+            held_out_linear=change(self.held_out_linear),
+        )
 
     def spread_over(self, rows: Ints, size: int) -> "Predictor":
-        """For a history of `size` rows, of which only `rows` had this target."""
-        return replace(self, **{name: _scatter(getattr(self, name), rows, size) for name in _BY_ROW})
+        """For a history of `size` rows, of which only `rows` have held-out results."""
+        return self.by_row(lambda values: _scatter(values, rows, size))
 
     def __call__(self, sight: Sight) -> Forecast | ClassForecast:
         answers = self.ensemble(sight.inputs)
@@ -69,11 +75,11 @@ class Predictor:
         members = answers[:, :, 0]
         value = members.sum(0) / len(members)
         spread = ((members - value) ** 2).sum(0) / (len(members) - 1)
-        hints, rare = np.zeros((len(value), 2)), 0.0
+        hints, rare = np.zeros((len(value), 2)), np.zeros(len(value))
         if self.families:
             hints[:, 0] = self.families.new(sight.scores)
         if sight.gaps.any():
-            hints[:, 1], rare = self.influence.of_gaps(sight.gaps)
+            hints[:, 1], rare[:] = self.influence.of_gaps(sight.gaps)
         variance = self.error(_with_prediction(sight.inputs, value), hints, spread) + rare
         variance += (STRAYING * np.maximum(np.abs(sight.inputs).max(1) - self.reach, 0)) ** 2
         return Forecast(

@@ -59,4 +59,6 @@ def learn_taboos(points: Floats, levels: Ints, worth: float) -> Taboos:
         expected = worth * np.outer(counts.sum(1), counts.sum(0)) / max(counts.sum(), 1)
         strangers += [(first, a, second, b) for a, b in np.argwhere((counts == 0) & (expected >= _EXPECTED))]
     most_gaps = min(int(gaps.sum(1).max()) + 1, max(points.shape[1] - 1, 0))
-    return Taboos(fixed, lows[fixed], gaps.any(0), most_gaps, np.array(strangers[:2000], np.int64).reshape(-1, 4))
+    return Taboos(
+        fixed, lows[fixed], np.asarray(gaps.any(0)), most_gaps, np.array(strangers[:2000], np.int64).reshape(-1, 4)
+    )

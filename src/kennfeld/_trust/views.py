@@ -1,12 +1,14 @@
 """The views of familiarity. Each gives a score for each member and row, higher for stranger rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from kennfeld._net import Network, Stack
-from kennfeld._trust.crew import Crew
+from kennfeld._trust.crew import Crew, Pulse
 from kennfeld._trust.density import PAPER_MARGIN, train_denoiser, train_density, train_paper_density, with_white
 from kennfeld._trust.features import Features, Sight
 from kennfeld._trust.mixture import Mixtures, fit_mixtures, whitener
@@ -106,11 +108,11 @@ def train_views(
     # All members share this map. With few rows for the columns, an exact one would give their held-out rows away.
     least = np.clip((2 * len(numeric) / len(first)) ** 4, 1e-6, 1)
     white = whitener(inputs[first].astype(float), inputs[unseen].astype(float), least)
-    mixing = next(streams)
-    jobs = [partial(train_density, rows, features.source, numeric, white, next(streams)) for rows in samples]
+    jobs: list[Callable[[Pulse], Any]] = [partial(fit_mixtures, inputs, parts, next(streams))]
+    jobs += [partial(train_density, rows, features.source, numeric, white, next(streams)) for rows in samples]
     if numeric.sum() > 1:
         jobs += [partial(train_denoiser, rows, numeric, next(streams)) for rows in samples]
-    mixtures, *nets = crew.run(stage, [partial(fit_mixtures, inputs, parts, mixing), *jobs])
+    mixtures, *nets = crew.run(stage, jobs)
     density, denoising = Density(tuple(nets[: len(parts)]), white), tuple(nets[len(parts) :])
     tails = Tails(*np.stack([_learn_tails(sight.scores[rows], numeric) for rows, _ in parts], axis=2)[:, :, :, None])
     loners = np.array([_learn_loners(sight.scores[rows], sight.scores[held], numeric) for rows, held in parts])
