@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+import kennfeld as kf
+
 
 def slow(rng, shape, memory):
     keep = 1 - 1 / memory
@@ -79,3 +81,12 @@ def test_a_new_recipe_gets_a_wider_interval_than_a_new_age_of_a_known_one(fit):
     fitted = fit(x[train], y[train])
     assert fitted.inside(x[~old], y[~old]).mean() > 0.84
     assert fitted.ask(x[~old])["y_error"].median() > 2 * fitted.ask(x[other_ages])["y_error"].median()
+
+
+def test_one_group_is_no_group_and_a_target_may_lie_in_one(fit):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=60)
+    y = x + 0.1 * rng.normal(size=60)
+    assert fit(x, y, extra={"lot": ["A"] * 60}, group="lot").summary.has_skill
+    table = {"x": x, "lot": np.arange(60) // 20, "y": y, "z": np.where(np.arange(60) < 20, -y, np.nan)}
+    assert kf.fit(table, ["y", "z"], group="lot").predict({"x": 1.0})["z"][0] == pytest.approx(-1, abs=0.2)

@@ -191,7 +191,7 @@ def _unusual(model: "Model", history: Floats, index: int, value: float, usual: f
     if column.levels:
         return f"{column.name} {_amount(column, value)} is unusual {context}, where {_amount(column, usual)} is usual"
     relative = np.nanmin(history[:, index]) >= 0 and 0.01 * usual < size < 3 * usual
-    amount = f"{100 * size / usual:.0f} %" if relative else _amount(column, size)
+    amount = f"{100 * size / usual:.0f} %" if relative else f"{number(size, 2)} {column.unit}".rstrip()
     direction = "higher" if value > usual else "lower"
     values = f"{_amount(column, value, size)} against about {_amount(column, usual, size)}"
     return f"{column.name} is {amount} {direction} than usual {context} ({values})"

@@ -46,7 +46,7 @@ def find_dependence(
     inputs: Floats, outcomes: Floats, residuals: Floats, timed: bool, groups: Ints | None
 ) -> Dependence:
     """`outcomes` holds standard scores or class indicators, and may have no column. `residuals` are the pilot's."""
-    if groups is not None:
+    if groups is not None and np.ptp(groups):
         return Dependence("group", _in_order(groups), timed)
     if not timed:
         copies = _near_copies(inputs)

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from kennfeld._trust.crew import Crew
-from kennfeld._trust.dependence import Split, find_dependence, pilot_residuals
+from kennfeld._trust.dependence import Dependence, Split, find_dependence, pilot_residuals
 from kennfeld._trust.familiarity import Familiarity, train_familiarity
 from kennfeld._trust.features import Features, centre_and_scale, learn_features
 from kennfeld._trust.predictor import Lesson, Predictor, train_predictor
@@ -78,6 +78,8 @@ def train_trust(
             rows = np.flatnonzero(np.isfinite(outcomes[:, index]))
             some = slice(None) if len(rows) == len(points) else rows  # A slice copies nothing.
             within = dependence.of(rows)
+            if within.count == 1:  # Measured in one batch only. Stretches of it are all that can be held out.
+                within = Dependence("order", np.arange(len(rows)) * 10 // len(rows), True)
             effective = within.effective(residuals[rows, index])
             lesson = Lesson(features, points[some], inputs[some], outcomes[some, index], count, within, effective)
             part = crew.during(0.8 * index / len(classes), 0.8 * (index + 1) / len(classes))
