@@ -94,7 +94,7 @@ def _surveyed(model: "Model") -> Survey:
     distances, _ = model.neighbours.nearest(history.points[evenly(len(history.points), 300)], 8)
     apart = np.where(distances > 1e-3, distances, distances[:, -1:]).min(1)  # A replicate is no neighbour.
     varying = sum(knob.low < knob.high for knob in knobs)
-    reach = max(1.1 * float(np.quantile(apart, 0.95)), _NEAR_PER_INPUT * np.sqrt(varying))
+    reach = max(1.2 * float(np.quantile(apart, 0.95)), _NEAR_PER_INPUT * np.sqrt(varying))
     misses, skilled = np.zeros(history.outcomes.shape), []
     for t, predictor in enumerate(model.trust.predictors):
         skilled.append(predictor.credible)

@@ -11,7 +11,7 @@ from kennfeld._trust.familiarity import UNKNOWN_BELOW, Familiarity
 from kennfeld._trust.features import Sight
 from kennfeld._types import Floats
 
-COMFORT = 0.025
+COMFORT = 0.02
 """Advice stays at least this familiar if the request allows. Nearer to the edge, the nets' errors go unnoticed."""
 _NET_LEEWAY = np.array([0.6, 1.4])
 """For the density net and the denoiser: how strange advice may look to a net that generalises perfectly."""
