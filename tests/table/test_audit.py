@@ -111,7 +111,7 @@ def test_thirty_held_lab_results_count_as_thirty(rng, timed):
     history = prepare(table, "lab")
     assert history.outcomes[:, 0].tolist() == [result for result, _ in itertools.groupby(results)]
     assert np.isfinite(history.schema.outcomes(as_table(table))).sum() == len(history.lines)
-    assert len(prepare(table, "lab", keep="held").lines) == len(prepare(table, "lab", audit=False).lines) == 14_400
+    assert len(prepare(table, "lab", keep="held").lines) == 14_400
     assert found(inspect(table), "held")[0].columns == ("lab",)
 
 

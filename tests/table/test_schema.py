@@ -26,7 +26,6 @@ def test_order_case_spaces_and_extra_columns_do_not_matter(schema, kind, times):
     encoded = schema.encode(kind({name: cells * times for name, cells in columns.items()}))
     assert encoded.points.tolist() == [[7, 0, 1], [8, 1, 2]] * times
     assert encoded.problems == {}
-    assert encoded.table.frame.columns == list(columns)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +85,7 @@ def test_a_file_in_parts_gives_the_same_points(schema, file, monkeypatch):
         + "Total;;\n"
     )
     whole = schema.encode(text)
-    whole.table.frame.write_parquet(parquet := text.with_suffix(".parquet"))
+    schema.read(text).frame.write_parquet(parquet := text.with_suffix(".parquet"))
     for path in (text, parquet):
         parts = list(schema.read_parts(path))
         assert len(parts) > 3

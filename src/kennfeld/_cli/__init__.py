@@ -1,15 +1,13 @@
 """The command line: each module in `commands` holds one function of its own name that parses, calls and prints."""
 
-import pkgutil
 import sys
 from importlib import import_module
 
 import typer
 
-from kennfeld._cli import commands
 from kennfeld._errors import InputError
 
-_ORDER = ("demo", "inspect", "fit", "predict", "recommend", "check", "simulate", "plan", "report", "export", "serve")
+_COMMANDS = ("demo", "inspect", "fit", "predict", "recommend", "check", "simulate", "plan", "report", "export", "serve")
 
 
 def build() -> typer.Typer:
@@ -22,9 +20,8 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(lambda: None)
-    for name in sorted((module.name for module in pkgutil.iter_modules(commands.__path__)), key=_ORDER.index):
-        app.command()(getattr(import_module(f"{commands.__name__}.{name}"), name))
+    for name in _COMMANDS:
+        app.command()(getattr(import_module(f"kennfeld._cli.commands.{name}"), name))
     return app
 
 

@@ -14,8 +14,8 @@ Confidence = Annotated[float, typer.Option(help="The share of outcomes that an i
 Several = list[str] | None
 
 
-def repeated(metavar: str, text: str, *flags: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=text, show_default=False)
+def repeated(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
 def pairs(items: Several, option: str, labelled: set[str] | frozenset[str] = frozenset()) -> dict[str, Any]:

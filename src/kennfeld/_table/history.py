@@ -53,12 +53,11 @@ def prepare(
     where: str | None = None,
     keep: Names = (),
     classes: bool | Names = None,
-    audit: bool = True,
 ) -> History:
     """Read and audit a table, and leave out what would make a model wrong. `findings` accounts for all of it.
 
     `keep` names columns to take as they are, or kinds of finding not to act on. `classes` is True, False or the
-    targets that are classes. With `audit=False`, only rows that fail `where` or have no target or time are left out.
+    targets that are classes.
 
     >>> history = prepare({"id": range(1, 7), "x": [3, 1, 4, 1, 5, 9], "y": [2, 6, 5, 3, None, 8]}, "y")
     >>> print(*history.findings[:2], sep="\\n")
@@ -74,7 +73,7 @@ def prepare(
     classes = [*(classes or ()), *typed] if typed and not isinstance(classes, bool) else classes
     data = with_index(data, [*targets, *(inputs or ()), time, group])
     table = with_labels(data, targets if classes is True else classes or [])
-    review = review_table(table, targets, inputs, time, group, where, keep, classes, audit)
+    review = review_table(table, targets, inputs, time, group, where, keep, classes)
     _check_learnable(review)
     _forget_unused_levels(review)
     rows = review.rows

@@ -93,7 +93,7 @@ def inspect(
     The audit found nothing.
     """
     table = as_table(data, **reading)
-    review = review_table(table, target, inputs, time, group, where, keep, classes, audit=True)
+    review = review_table(table, target, inputs, time, group, where, keep, classes)
     source = table.source + ", with decimal commas" * (table.reading.decimal == ",")
     if table.reading.dayfirst is not None:
         source += f", {'day before month' if table.reading.dayfirst else 'month before day'}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,12 +27,6 @@ class Encoded:
     points: Floats
     problems: dict[int, str]
     """For each row with a missing value or an unseen level, a phrase that says which."""
-    _read: Callable[[], Table]
-
-    @cached_property
-    def table(self) -> Table:
-        """All of the user's columns. They are read only if asked for, which keeps a single prediction quick."""
-        return self._read()
 
 
 @dataclass(frozen=True)
@@ -75,14 +69,14 @@ class Schema:
         """The inputs of a table, or of one row given as a dict."""
         data = with_index(data, self._names) if is_pandas(data) else data
         if (few := _few_rows(data)) and not self.reading.period:
-            return Encoded(*self._encode_rows(*few), lambda: self.read(data))
+            return Encoded(*self._encode_rows(*few))
         if isinstance(data, Table) or is_file(data) or self.reading.period:
             table = self.read(data)
-            return Encoded(*self._encode_frame(self._select(self.inputs, table), table.reading.decimal), lambda: table)
+            return Encoded(*self._encode_frame(self._select(self.inputs, table), table.reading.decimal))
         frame = to_frame(data, self._locate(pandas_names(data)) if is_pandas(data) else None)
         columns = frame.get_columns()
         chosen = [columns[i] for i in self._locate(tuple(frame.columns))]
-        return Encoded(*self._encode_frame(chosen, None), lambda: self.read(data))
+        return Encoded(*self._encode_frame(chosen, None))
 
     def outcomes(self, table: Table) -> Floats:
         """The measured targets, of which one suffices. NaN in rows that `where` or the audit would leave out."""

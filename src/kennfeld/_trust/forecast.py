@@ -26,9 +26,6 @@ class Forecast:
     def quantile(self, level: ArrayLike) -> Floats:
         return np.clip(self.value + self.error * self.shape(level), *self.bounds)
 
-    def chance_below(self, bound: ArrayLike) -> Floats:
-        return self.shape.chance_below((np.asarray(bound) - self.value) / self.error)
-
     def interval(self, confidence: float) -> tuple[Floats, Floats]:
         low, high = self.quantile([[(1 - confidence) / 2], [(1 + confidence) / 2]])
         return low, high

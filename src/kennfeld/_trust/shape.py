@@ -43,9 +43,6 @@ class Shape:
             return np.where(beyond, np.copysign(np.inf, level - 0.5), scores)
         return scores
 
-    def chance_below(self, scores: Floats) -> Floats:
-        return np.interp(scores, self.scores, self.levels)
-
 
 def learn_shape(scores: Floats, effective: float) -> Shape:
     """Conformal quantiles, skewed as far as the skew is credible, and widened for few independent rows."""

@@ -26,16 +26,16 @@ _ELAPSED = re.compile(
 )
 
 
-def choose_time(review: Review, guess: bool) -> None:
+def choose_time(review: Review) -> None:
     """Take the one column of dates as the time, unless another was named, and put the rows in its order."""
     frame = review.table.frame
     free = {s.name: s for s in frame if s.name not in (*review.targets, review.group, review.time)}
     dates = [name for name, series in free.items() if isinstance(series.dtype, pl.Date | pl.Datetime | pl.Time)]
-    dates += [name for name, series in free.items() if guess and review.may("order") and _is_year(series)]
+    dates += [name for name, series in free.items() if review.may("order") and _is_year(series)]
     guessed = False
     if review.time is None and review.may("order"):
         stamps = [n for n in dates if free[n].dtype == pl.Datetime] or [n for n in dates if free[n].dtype == pl.Date]
-        counted = [name for name in free if guess and name not in review.keep and _is_elapsed(free[name], review)]
+        counted = [name for name in free if name not in review.keep and _is_elapsed(free[name], review)]
         choices = [name for name in stamps or counted if free[name].null_count() <= 0.1 * frame.height]
         if choices and all(free[name].arg_sort().equals(free[choices[0]].arg_sort()) for name in choices[1:]):
             review.time, guessed = choices[0], True

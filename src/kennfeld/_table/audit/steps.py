@@ -26,30 +26,27 @@ def review_table(
     where: str | None,
     keep: Names,
     classes: bool | Names,
-    audit: bool,
 ) -> Review:
     review = _start(table, target, inputs, time, group, keep)
-    roles.choose_time(review, guess=audit)
-    if audit:
-        roles.drop_identifiers(review)
+    roles.choose_time(review)
+    roles.drop_identifiers(review)
     for name in review.inputs + review.targets:
         series = table.frame[name]
         review.columns[name] = describe(series, table.units.get(name) or unit_in(name), is_categorical(series))
-    if audit:
-        codes.mark_sentinels(review)
+    codes.mark_sentinels(review)
     _choose_classes(review, classes)
     if where is not None:
         wanted = satisfies(where, table, review.columns)[review.rows]
         if not wanted.any():
             raise InputError(f"No row meets the condition {where!r}.")
         review.drop_rows("where", ~wanted, f"the condition {where!r} is not met")
-    if audit and len(review.rows):
+    if len(review.rows):
         repeats.drop_duplicates(review)
         shutdown.drop_shutdown(review)
         runs.drop_frozen(review)
         runs.mark_held(review)
     _drop_unmeasured(review)
-    if audit and len(review.rows):
+    if len(review.rows):
         outliers.drop_outliers(review)
         roles.drop_sparse(review)
         relations.check_relations(review)
