@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from kennfeld import InputError
+from kennfeld import InputError, inspect
 from kennfeld._table import Column, as_table, like, prepare
 from kennfeld._table.reading import blocks, files
 
@@ -206,3 +206,14 @@ def test_one_of_two_targets_is_enough_to_check():
     np.testing.assert_equal(schema.outcomes(schema.read({"x": [1], "Z": [6]})), [[np.nan, 6]])
     with pytest.raises(InputError, match="no column 'y'"):
         schema.outcomes(schema.read({"x": [1]}))
+
+
+@pytest.mark.parametrize("reading", [{}, {"text": "machine"}])
+def test_inspect_and_fit_see_a_pandas_frame_alike(reading):
+    columns = {"x": [3.0, 1, 4, 1, 5, 9], "machine": list("121212"), "grade": pd.Categorical([3, 5, 3, 5, 7, 7])}
+    frame = pd.DataFrame(columns, index=pd.Index(list("aabbcc"), name="lot"))
+    schema = prepare(frame, "grade", group="lot", **reading).schema
+    assert (schema.group, schema.targets[0].label_type) == ("lot", "int")
+    assert bool(schema.find("machine").levels) == bool(schema.reading.text) == bool(reading)
+    seen = {column.name: column for column in inspect(frame, "grade", group="lot", **reading).columns}
+    assert (seen["lot"].role, seen["grade"].levels) == ("group", ("3", "5", "7"))

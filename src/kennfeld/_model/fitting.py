@@ -10,7 +10,7 @@ import numpy as np
 from kennfeld._errors import InputError, suggestion
 from kennfeld._model.model import Model
 from kennfeld._model.prediction import output_names
-from kennfeld._table import History, as_table, prepare
+from kennfeld._table import History, prepare
 from kennfeld._table.table import Reading
 from kennfeld._trust import Crew, train_trust
 from kennfeld._trust.familiarity import METHODS
@@ -52,8 +52,9 @@ def fit(
     reading: the options of `read_table`.
     """
     check_options(fit, reading)
-    table = as_table(data, **reading) if reading else data
-    history = prepare(table, target, inputs=inputs, time=time, group=group, where=where, keep=keep, classes=classes)
+    history = prepare(
+        data, target, inputs=inputs, time=time, group=group, where=where, keep=keep, classes=classes, **reading
+    )
     return fit_history(history, familiarity=familiarity, seed=seed, n_jobs=n_jobs, progress=progress)
 
 

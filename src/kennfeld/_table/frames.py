@@ -44,12 +44,13 @@ def tables(data: Any, options: Reading, expected: Expected | None, whole: bool) 
         yield from_frame(to_frame(data), options, expected, "a table in memory")
 
 
-def with_labels(data: Any, names: Sequence[str]) -> Table:
+def with_labels(data: Any, names: Sequence[str], options: dict[str, Any]) -> Table:
     """Like `as_table`, but text in these columns of a frame stays as it is, since class labels keep their type."""
     if isinstance(data, Table) or is_file(data):
-        return as_table(data)
-    table = as_table(data, text=names)
-    return replace(table, reading=replace(table.reading, text=()))
+        return as_table(data, **options)
+    text = Reading.of(options).text
+    table = as_table(data, **options | {"text": (*text, *names)})
+    return replace(table, reading=replace(table.reading, text=text))
 
 
 def with_index(data: Any, wanted: Container[str | None]) -> Any:

@@ -11,7 +11,6 @@ from kennfeld._table.audit.review import Finding, Review
 from kennfeld._table.audit.roles import number_groups
 from kennfeld._table.audit.steps import Names, review_table
 from kennfeld._table.column import label
-from kennfeld._table.frames import with_index, with_labels, with_typed_classes
 from kennfeld._table.names import listed
 from kennfeld._table.schema import Schema, stack
 from kennfeld._table.selection import dated_names
@@ -53,30 +52,25 @@ def prepare(
     where: str | None = None,
     keep: Names = (),
     classes: bool | Names = None,
+    **reading: Any,
 ) -> History:
     """Read and audit a table, and leave out what would make a model wrong. `findings` accounts for all of it.
 
     `keep` names columns to take as they are, or kinds of finding not to act on. `classes` is True, False or the
-    targets that are classes.
+    targets that are classes. `reading` takes the options of `read_table`.
 
     >>> history = prepare({"id": range(1, 7), "x": [3, 1, 4, 1, 5, 9], "y": [2, 6, 5, 3, None, 8]}, "y")
     >>> print(*history.findings[:2], sep="\\n")
     'id' numbers the rows. Not used as an input.
     In 1 row (line 5), 'y' is missing. Left out.
     """
-    inputs = None if inputs is None else listed(inputs)
     targets = listed(target)
     if not targets:
         raise InputError("Name at least one target.")
-    classes = classes if classes is None or isinstance(classes, bool) else listed(classes)
-    data, typed = with_typed_classes(data, targets)
-    classes = [*(classes or ()), *typed] if typed and not isinstance(classes, bool) else classes
-    data = with_index(data, [*targets, *(inputs or ()), time, group])
-    table = with_labels(data, targets if classes is True else classes or [])
-    review = review_table(table, targets, inputs, time, group, where, keep, classes)
+    review = review_table(data, targets, inputs, time, group, where, keep, classes, reading)
     _check_learnable(review)
     _forget_unused_levels(review)
-    rows = review.rows
+    table, rows = review.table, review.rows
     outcomes = np.column_stack([review.values(name) for name in review.targets])
     for name, repeats in review.held.items():
         outcomes[repeats[rows], review.targets.index(name)] = np.nan

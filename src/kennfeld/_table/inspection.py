@@ -10,7 +10,6 @@ import polars as pl
 from kennfeld._table.audit.review import Finding, Review
 from kennfeld._table.audit.steps import Names, review_table
 from kennfeld._table.column import Column, is_categorical, label
-from kennfeld._table.frames import as_table
 from kennfeld._table.phrases import clip, count
 from kennfeld._table.reading.vocabulary import unit_in
 from kennfeld._text import grid, number
@@ -92,8 +91,8 @@ def inspect(
     <BLANKLINE>
     The audit found nothing.
     """
-    table = as_table(data, **reading)
-    review = review_table(table, target, inputs, time, group, where, keep, classes)
+    review = review_table(data, target, inputs, time, group, where, keep, classes, reading)
+    table = review.table
     source = table.source + ", with decimal commas" * (table.reading.decimal == ",")
     if table.reading.dayfirst is not None:
         source += f", {'day before month' if table.reading.dayfirst else 'month before day'}"

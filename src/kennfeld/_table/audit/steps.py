@@ -1,6 +1,7 @@
 """The audit from start to end, for `fit` and `inspect` alike."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from kennfeld._errors import InputError, suggestion
 from kennfeld._table.audit import codes, outliers, relations, repeats, roles, runs, shutdown
 from kennfeld._table.audit.review import DECISIONS, Review
 from kennfeld._table.column import describe, is_categorical
+from kennfeld._table.frames import with_index, with_labels, with_typed_classes
 from kennfeld._table.names import find, find_all, listed, match
 from kennfeld._table.phrases import quoted
 from kennfeld._table.reading.vocabulary import unit_in
@@ -18,7 +20,7 @@ Names = str | Iterable[str] | None
 
 
 def review_table(
-    table: Table,
+    data: Any,
     target: Names,
     inputs: Names,
     time: str | None,
@@ -26,8 +28,15 @@ def review_table(
     where: str | None,
     keep: Names,
     classes: bool | Names,
+    reading: dict[str, Any],
 ) -> Review:
-    review = _start(table, target, inputs, time, group, keep)
+    targets, inputs = listed(target), None if inputs is None else listed(inputs)
+    data, typed = with_typed_classes(data, targets)
+    if not isinstance(classes, bool):
+        classes = [*listed(classes), *typed]
+    data = with_index(data, [*targets, *(inputs or ()), time, group])
+    table = with_labels(data, targets if classes is True else classes or [], reading)
+    review = _start(table, targets, inputs, time, group, keep)
     roles.choose_time(review)
     roles.drop_identifiers(review)
     for name in review.inputs + review.targets:
