@@ -7,7 +7,7 @@ from kennfeld._export.nets import Sight, stack
 from kennfeld._trust.ensemble import Ensemble
 from kennfeld._trust.error import EXCESS, ErrorModel
 from kennfeld._trust.families import MATCH, Families
-from kennfeld._trust.influence import Influence
+from kennfeld._trust.influence import MOST_GAP_COST, Influence
 from kennfeld._trust.lens import BELL_REACH, Lens
 from kennfeld._trust.predictor import STRAYING, Predictor
 
@@ -59,7 +59,7 @@ def _of_gaps(influence: Influence, gaps: Tensor) -> tuple[Tensor, Tensor]:
     common, rare = (gaps & influence.common).astype(np.float64), gaps & ~influence.common
     costs = (rare.count().column() > 1).choose(np.maximum(influence.missing, influence.swapped / 2), influence.missing)
     hint = ((common * influence.missing).sum(1) / influence.noise + 1)("Log")
-    return hint, rare.choose(costs, 0).sum(1).at_most(1.5)
+    return hint, rare.choose(costs, 0).sum(1).at_most(MOST_GAP_COST)
 
 
 def _new(families: Families, scores: Tensor) -> Tensor:

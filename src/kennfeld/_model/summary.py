@@ -7,6 +7,7 @@ import numpy as np
 
 from kennfeld._table import Column
 from kennfeld._text import grid, number
+from kennfeld._trust.forecast import doubt
 from kennfeld._trust.predictor import Predictor
 from kennfeld._trust.shape import learn_shape
 from kennfeld._types import Floats
@@ -41,6 +42,11 @@ class TargetSummary:
     kinds: dict[str, float]  # The blend of nets.
 
     @property
+    def drifts(self) -> bool:
+        """Whether the drift is large enough to mention."""
+        return self.drift > 0.3 * self.error
+
+    @property
     def verdict(self) -> str:
         if not self.has_skill:
             return f"No skill: on new rows, these inputs do not predict {self.name} credibly better than a constant."
@@ -58,7 +64,7 @@ class TargetSummary:
             [f"Held-out {self.measure}", ", ".join(f"{who} {number(error, 3)}" for who, error in errors.items())],
             ["Coverage", f"90 % {held} held the truth in {100 * self.coverage:.0f} % of held-out rows"],
         ]
-        if self.drift > 0.3 * self.error:
+        if self.drifts:
             rows.append(
                 ["Drift", f"an unrecorded cause wanders over time; intervals allow ±{number(self.drift, 2)} more"]
             )
@@ -97,13 +103,14 @@ def summarise(model: "Model") -> Summary:
 
 def held_out_coverage(predictor: Predictor, measured: Floats, confidence: float) -> float:
     """Each quarter of the held-out rows is judged by the width that the other three give, so this can fail."""
-    rows = np.flatnonzero(np.isfinite(predictor.held_out_error))
+    rows = predictor.scored
     answers = predictor.held_out[rows]
+    scores: Floats
     if answers.ndim == 1:
         scores = (measured[rows] - answers) / predictor.held_out_error[rows]
     else:
         right = answers[np.arange(len(rows)), measured[rows].astype(np.intp)]
-        scores = np.where(right == answers.max(1), 0.0, 1 - right)
+        scores = doubt(answers, right)
     inside = []
     for quarter in np.array_split(np.arange(len(rows)), 4) if len(rows) >= 4 else ():
         others = np.delete(scores, quarter)
@@ -116,7 +123,7 @@ def held_out_coverage(predictor: Predictor, measured: Floats, confidence: float)
 
 
 def _target(column: Column, predictor: Predictor, measured: Floats, inputs: list[str]) -> TargetSummary:
-    rows = np.flatnonzero(np.isfinite(predictor.held_out_error))
+    rows = predictor.scored
     truth, answers = measured[rows], (predictor.held_out[rows], predictor.held_out_linear[rows])
     accuracy = None
     if column.levels:

@@ -45,7 +45,7 @@ def judge(model: "Model") -> Judgement:
             doubts.append(f"Much of what moves {target.name} is not in these inputs, so expect only rough guidance.")
         if not target.coverage >= _LOW_COVERAGE:
             doubts.append(f"The 90 % ranges for {target.name} held only {100 * target.coverage:.0f} % of the time.")
-        if target.drift > 0.3 * target.error:
+        if target.drifts:
             doubts.append(
                 f"{target.name} drifts for a reason that was not recorded. Check the model on new rows often."
             )

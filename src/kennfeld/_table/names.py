@@ -14,6 +14,11 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def undefused(text: str) -> str:
+    """Without the apostrophe that the writer puts before text which a spreadsheet would run."""
+    return re.sub(r"^'(?=[=+@-])", "", text)
+
+
 def fold(text: str) -> str:
     """The form in which two spellings of one level are equal.
 

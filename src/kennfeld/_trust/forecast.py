@@ -35,7 +35,7 @@ class Forecast:
 class ClassForecast:
     probabilities: Floats  # [rows, classes]
     members: Floats  # [members, rows, classes]
-    doubts: Shape  # Of held-out rows: 0 where the first choice was right, else 1 - the truth's probability.
+    doubts: Shape  # The `doubt` of held-out rows.
 
     def least_probability(self, confidence: float) -> float:
         return 1 - float(np.interp(confidence, self.doubts.levels, self.doubts.scores))
@@ -44,3 +44,8 @@ class ClassForecast:
         """[rows, classes]: the first choice, and as many others as it takes to hold the truth this often."""
         first = self.probabilities == self.probabilities.max(1, keepdims=True)
         return first | (self.probabilities >= self.least_probability(confidence))
+
+
+def doubt(probabilities: Floats, of_truth: Floats) -> Floats:
+    """What label sets are calibrated on: 0 where the first choice was right, else 1 - the truth's probability."""
+    return np.where(of_truth == probabilities.max(1), 0.0, 1 - of_truth)

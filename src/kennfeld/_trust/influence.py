@@ -10,6 +10,9 @@ from kennfeld._trust.features import Features
 from kennfeld._trust.sampling import evenly
 from kennfeld._types import Bools, Floats
 
+MOST_GAP_COST = 1.5
+"""The most variance, in standard scores, that rare gaps add to a row."""
+
 
 @dataclass(frozen=True)
 class Influence:
@@ -31,7 +34,7 @@ class Influence:
         """
         several = (gaps & ~self.common).sum(1, keepdims=True) > 1
         rare = (gaps & ~self.common) * np.where(several, np.maximum(self.missing, self.swapped / 2), self.missing)
-        return np.log1p((gaps & self.common) @ self.missing / self.noise), rare.sum(1).clip(max=1.5)
+        return np.log1p((gaps & self.common) @ self.missing / self.noise), rare.sum(1).clip(max=MOST_GAP_COST)
 
 
 def measure_influence(

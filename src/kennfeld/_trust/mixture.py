@@ -22,9 +22,12 @@ class Mixtures:
     costs: Floats  # [members, clusters]: minus twice the log of each cluster's peak density.
 
     def __post_init__(self) -> None:
-        if self.shifts.ndim != 3 or self.maps.shape != (self.shifts.shape[2], self.shifts.size):
-            raise InputError("The clusters of the history have parts of different sizes.")
-        if self.costs.shape != self.shifts.shape[:2]:
+        shifts = self.shifts
+        if (
+            shifts.ndim != 3
+            or self.maps.shape != (shifts.shape[2], shifts.size)
+            or self.costs.shape != shifts.shape[:2]
+        ):
             raise InputError("The clusters of the history have parts of different sizes.")
 
     def __call__(self, scores: Floats) -> Floats:

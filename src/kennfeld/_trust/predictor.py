@@ -14,7 +14,7 @@ from kennfeld._trust.error import ErrorModel, Misses, learn_error
 from kennfeld._trust.families import Families, cost_of_newness, find_families, unseen, whole_families
 from kennfeld._trust.features import Features, Sight, centre_and_scale
 from kennfeld._trust.folds import Folds, make_folds
-from kennfeld._trust.forecast import ClassForecast, Forecast
+from kennfeld._trust.forecast import ClassForecast, Forecast, doubt
 from kennfeld._trust.influence import Influence, measure_influence
 from kennfeld._trust.sampling import evenly
 from kennfeld._trust.shape import Shape, learn_shape
@@ -22,7 +22,7 @@ from kennfeld._trust.skill import beyond_luck, moves_along
 from kennfeld._types import Floats, Ints
 
 STRAYING = 0.3
-"""The error, in sd of the target, for each sd past the history. Straight lines agree there, but know nothing."""
+"""The error, in sd of the target, for each sd past `Predictor.reach`. Straight lines agree there, but know nothing."""
 _LEAST_HINTS = np.array([0.0, 0.3])  # A new family may cost nothing. A gap always widens the interval.
 
 
@@ -42,7 +42,7 @@ class Predictor:
     skill: float  # The share of a constant's squared error, or log loss, that the nets remove on held-out rows.
     credible: bool  # Whether that is more than luck, given how few of the rows are independent.
     effective: float  # How many independent rows the held-out ones are worth.
-    reach: float = 0.0  # The largest standard score in the history.
+    reach: float = 0.0  # A little past the largest standard score of any input in the history.
     floor: float | None = None
     ceiling: float | None = None
 
@@ -53,6 +53,11 @@ class Predictor:
     @property
     def bounds(self) -> tuple[float, float]:
         return -np.inf if self.floor is None else self.floor, np.inf if self.ceiling is None else self.ceiling
+
+    @property
+    def scored(self) -> Ints:
+        """The rows of the history that have held-out results."""
+        return np.flatnonzero(np.isfinite(self.held_out_error))
 
     def by_row(self, change: Callable[[Floats], Floats]) -> "Predictor":
         """The same predictor, with its held-out results laid out for other rows."""
@@ -164,7 +169,7 @@ def _train_classes(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
     right = (chances * truth).sum(1)
     losses, guesses = -np.log(right + 1e-6), -np.log(truth @ wanted.mean(0))
     dependence = lesson.dependence.of(folds.scored)
-    doubts = np.sort(np.where(right == chances.max(1), 0.0, 1 - right))
+    doubts = np.sort(doubt(chances, right))
     ranks = np.union1d(evenly(len(doubts), 1000), [len(doubts) - 1])
     return Predictor(
         ensemble=trained.ensemble,

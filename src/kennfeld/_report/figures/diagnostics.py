@@ -135,7 +135,7 @@ def _total(subject: Subject) -> float:
 
 
 def _held_out(subject: Subject, most: int | None) -> Ints:
-    rows = np.flatnonzero(np.isfinite(subject.predictor.held_out_error))
+    rows = subject.predictor.scored
     return rows[evenly(len(rows), most or len(rows))]
 
 

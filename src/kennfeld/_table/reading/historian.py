@@ -27,6 +27,7 @@ _ROLES = {
     "other": r"date|datum|(?:date ?|local |utc )?time(?: ?stamp)?(?: utc)?|ts|(?:uhr)?zeit(?:stempel)?"
     r"|descript(?:ion|or)",
 }
+_NOT_A_LIST = "period applies to a list of tag, time and value. Give those columns these names."
 _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
 _SECONDS |= {"d": 86_400, "day": 86_400}
 
@@ -48,7 +49,7 @@ def long_columns(names: list[str], period: str | None) -> dict[str, str] | None:
     if asked and len(names) in (3, 4):
         return {}
     if asked:
-        raise InputError("period applies to a list of tag, time and value. Give those columns these names.")
+        raise InputError(_NOT_A_LIST)
     return None
 
 
@@ -130,7 +131,7 @@ def _roles_by_type(frame: pl.DataFrame) -> dict[str, str]:
     """Without telling names, the order is tag, value and quality, with the time anywhere."""
     others = [series.name for series in frame if not series.dtype.is_temporal()]
     if len(others) < 2 or frame[others[0]].dtype != pl.String:
-        raise InputError("period applies to a list of tag, time and value. Give those columns these names.")
+        raise InputError(_NOT_A_LIST)
     return dict(zip(("tag", "value", "quality"), others, strict=False))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from kennfeld._errors import InputError
-from kennfeld._table.names import fold, match, tidy
+from kennfeld._table.names import fold, match, tidy, undefused
 from kennfeld._table.phrases import count, quoted, spans
 from kennfeld._table.reading import dates, numbers
 from kennfeld._table.reading.vocabulary import FAULT, is_absent, is_moment, is_value
@@ -215,7 +215,7 @@ class Interpreter:
         if len(text) > 5000 and text.gather_every(len(text) // 2000).n_unique() > 1500:
             return text.str.strip_chars()
         spellings = text.drop_nulls().unique(maintain_order=True).to_list()
-        clean = {cell: re.sub(r"^'(?=[=+@-])", "", tidy(cell.replace("\0", ""))) or None for cell in spellings}
+        clean = {cell: undefused(tidy(cell.replace("\0", ""))) or None for cell in spellings}
         if self.expected:
             return text if not merge else text.replace({cell: None for cell, level in clean.items() if not level})
         faults = {cell for cell in spellings if re.match(FAULT, cell.strip())}

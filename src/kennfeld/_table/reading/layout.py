@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from kennfeld._errors import InputError
 from kennfeld._table import limits
-from kennfeld._table.names import squeeze, tidy, unused
+from kennfeld._table.names import squeeze, tidy, undefused, unused
 from kennfeld._table.phrases import count, quoted, spans
 from kennfeld._table.reading.header import Row, find_header
 from kennfeld._table.reading.vocabulary import is_moment, unit_in
@@ -151,12 +151,11 @@ def _name(cells: list[str], positions: list[int]) -> tuple[dict[int, str], list[
     given: set[str] = set()
     for i in positions:
         limits.check(len(cells[i]), limits.CELL_CHARACTERS, f"The length of the name of column {i + 1}", "Shorten it.")
-        name = re.sub(r"^'(?=[=+@-])", "", cells[i])
+        name = undefused(cells[i])
         if not name or name in given:
             name = unused(name or f"column {i + 1}", taken)
-            notes += [f"The name {cells[i]!r} is used again in column {i + 1}, which is called {name!r}."] * bool(
-                cells[i]
-            )
+            if cells[i]:
+                notes.append(f"The name {cells[i]!r} is used again in column {i + 1}, which is called {name!r}.")
         names[i] = name
         given.add(name)
         taken.add(name)
