@@ -44,9 +44,8 @@ def blend_numbers(pairs: Floats, truth: Floats, members: int, worth: float) -> F
     pair = common @ common.T
     spread, axes = np.linalg.eigh(pair - 0.8 * (1 / 2 - 1 / members) * apart @ apart.T)
     errors = (axes * np.maximum(spread, 0)) @ axes.T
-    errors += np.diag(
-        np.diag(pair) * (0.002 + 3 / (worth * len(truth))) + 1e-20
-    )  # Few rows cannot tell close kinds apart.
+    # Few rows cannot tell close kinds apart.
+    errors += np.diag(np.diag(pair) * (0.002 + 3 / (worth * len(truth))) + 1e-20)
     best, lowest = np.zeros(len(pairs)), np.inf
     for count in range(1, len(pairs) + 1):
         for chosen in map(list, combinations(range(len(pairs)), count)):

@@ -123,7 +123,8 @@ def _runs_in_time(inputs: Floats, outcomes: Floats, residuals: Floats) -> bool:
     listed = bool(numbers) and np.mean([np.mean(np.diff(column) == 0) for column in numbers]) > 0.3
     for column in residuals.T:
         echo = autocorrelation(column)[:10]
-        if echo[0] > 0.7 if listed else echo[0] > max(0.3, chance) or echo.mean() > max(0.08, chance / 2):
+        faint = echo[0] > max(0.3, chance) or echo.mean() > max(0.08, chance / 2)
+        if (echo[0] > 0.7) if listed else faint:
             return True
     return False
 

@@ -85,9 +85,9 @@ def learn_error(
     size, width = misses.seen.shape
     streams = iter(seed.spawn(2 * _FOLDS + 1))
     order = np.arange(misses.units.max() + 1)
-    fold = ((order if misses.serial else np.random.default_rng(next(streams)).permutation(order)) % _FOLDS)[
-        misses.units
-    ]
+    if not misses.serial:
+        order = np.random.default_rng(next(streams)).permutation(order)
+    fold = (order % _FOLDS)[misses.units]
     recipes = _recipes(size, width) if len(np.unique(fold)) == _FOLDS and misses.effective >= 25 else []
     wanted = (squares / squares.mean()).astype(np.float32)[:, None]
     jobs = [

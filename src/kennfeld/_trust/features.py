@@ -15,6 +15,7 @@ NET_REACH = 100.0
 """No net is asked further out than this many standard deviations."""
 STRAIGHT = 1e3
 """A bend of this width changes nothing within the nets' reach."""
+NO_BEND = (0.0, STRAIGHT, STRAIGHT, 0.0)
 _BLOCK = 50_000
 
 
@@ -141,9 +142,6 @@ def learn_features(points: Floats, levels: Ints) -> Features:
     bend = [learn_bend(scores[seen[:, i], i]) if level[i] < 0 else NO_BEND for i in range(size)]
     flagged = np.flatnonzero(gaps.sum(0) >= max(5, 0.01 * len(sample)))
     return Features(levels, source, level, centre, scale, np.array(bend).T.copy(), _filler(scores, seen), flagged)
-
-
-NO_BEND = (0.0, STRAIGHT, STRAIGHT, 0.0)
 
 
 def learn_bend(scores: Floats) -> tuple[float, float, float, float]:

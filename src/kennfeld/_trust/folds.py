@@ -55,6 +55,6 @@ def make_folds(dependence: Dependence, strata: Ints | None, rng: np.random.Gener
         members = min(10, dependence.count)
         return Folds(members, deal(dependence, members, strata, rng))
     members = 6 if size <= 20_000 else 4
-    hands = max(2 * members, members * size // 40_000)
-    part = deal(dependence, hands, strata, rng) if size > 6000 else deal(dependence, 10, strata, rng)
+    hands = max(2 * members, members * size // 40_000) if size > 6000 else 10
+    part = deal(dependence, hands, strata, rng)
     return Folds(members, np.where(part < members, part, NEVER))

@@ -60,7 +60,7 @@ class Lens:
 
 
 def learn_lens(inputs: Floats, white: bool, bells: tuple[int, ...]) -> Lens:
-    """Each of `bells` is the count in one row of them for each column. They sit on its quantiles, so detail goes where the rows are."""
+    """Each count in `bells` gives every column a row of bells on its quantiles, so detail goes where the rows are."""
     size, width = inputs.shape
     sample = inputs[evenly(size, 20_000)].astype(float)
     mix = None

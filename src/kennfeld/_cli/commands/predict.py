@@ -10,7 +10,7 @@ from kennfeld._cli.reading import with_reading
 Out = Annotated[
     Path | None,
     typer.Option(
-        "--out", "-o", metavar="FILE", help="Write your columns and the predictions: .csv, .xlsx or .parquet."
+        "--out", "-o", metavar="FILE", help="Write your columns and the predictions: .csv, .tsv, .xlsx or .parquet."
     ),
 ]
 
@@ -42,7 +42,7 @@ def predict(
     parts = scoring.run(file, reading)
     if out:
         write_table(parts, out)
-    for _ in parts:
+    for _ in parts:  # With no file to write, this is what does the scoring.
         pass
     if not (out or json):
         show(scoring.preview())

@@ -50,6 +50,7 @@ class Review:
     left_out: dict[str, str] = field(default_factory=dict)
     """For each column that is not used, its role, such as "ID"."""
     off: dict[str, float] = field(default_factory=dict)
+    """For each column that marks a shutdown, the size below which it counts as off."""
     held: dict[str, Bools] = field(default_factory=dict)
     """For each held target, the rows of the table in which it merely repeats its last result."""
     findings: list[Finding] = field(default_factory=list)
@@ -103,7 +104,7 @@ class Review:
             self.rows = self.rows[~mask] if act else self.rows
 
     def drop_input(self, kind: str, name: str, role: str, what: str) -> None:
-        """Say `what` is true of an input, and leave it out, unless the user chose it or it is the last."""
+        """Say `what` is true of an input, and leave it out, unless the user chose it or it is the last of any use."""
         if self.named or not self.may(kind, name) or (len(self.inputs) == 1 and role not in ("empty", "ID")):
             self.report(kind, f"{name!r} {what}. Kept as an input.", [name])
             return

@@ -50,9 +50,8 @@ def find_header(
     units = [i for i in range(at + 1, min(max(start, at + 2), len(rows))) if _is_units(rows[i], typical)]
     if not units and start > at + 1 and (below := rows[at + 1]).words and below.filled <= rows[at].filled:
         short = all(len(cell) <= 10 and not re.search(r"\d\d", cell) for cell in below.cells)
-        units = [at + 1] * (
-            short and below.filled != {0}
-        )  # Short words in the place of units are units that we do not know.
+        if short and below.filled != {0}:  # Short words in the place of units are units that we do not know.
+            units = [at + 1]
     return rows[at], [rows[i] for i in units], max([start, *(i + 1 for i in units)])
 
 
@@ -81,9 +80,8 @@ def _first_data(rows: list[Row], typical: Row) -> int:
         return len(row.values & columns) > len(row.words & columns) and not remark
 
     start, fullest = _after_details(rows, is_data), 0
-    for i, row in enumerate(
-        rows[start:], start
-    ):  # Export details may look like data, but then a fuller row of names follows.
+    # Export details may look like data, but then a fuller row of names follows.
+    for i, row in enumerate(rows[start:], start):
         if is_data(row) and len(row.filled) >= len(typical.filled):
             break
         if not is_data(row) and len(row.filled) > fullest:

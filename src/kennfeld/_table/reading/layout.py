@@ -73,9 +73,8 @@ def _header_cells(header: Row, body: list[Row], delimiter: str | None) -> list[s
     width = Counter(max(row.filled) + 1 for row in body).most_common(1)[0][0] if body else len(cells)
     if cells[0] in ("#", "%") and len(cells) == width + 1 and delimiter in (" ", "\t") and header.cells[-1]:
         cells = cells[1:]
-    cells[0] = (
-        cells[0].removeprefix("# ") if cells[0].startswith("# ") and not cells[0].startswith("# of") else cells[0]
-    )
+    if not cells[0].startswith("# of"):
+        cells[0] = cells[0].removeprefix("# ")
     if len(cells) == width - 1 and delimiter not in (",", None):
         split = [i for i, cell in enumerate(body[0].cells[1:], 1) if re.fullmatch(r"\d\d?:\d\d[\d:.]*", cell)]
         if delimiter == " " and split and is_moment(body[0].cells[split[0] - 1]):
