@@ -128,7 +128,7 @@ def _hover(plane: Plane, layers: dict[str, tuple[Floats, str]]) -> dict[str, Any
         f"{title(column)}: %{{{letter}{'' if column.levels else ':' + digits(np.ptp(ticks))}}}"
         for letter, column, ticks in zip("xy", plane.columns, plane.ticks, strict=True)
     ]
-    spans = np.ptp(plane.curve.value), plane.curve.error.min(), 10.0
+    spans = float(np.ptp(plane.curve.value)), float(plane.curve.error.min()), 10.0
     for i, ((_, name), span) in enumerate(zip(layers.values(), spans, strict=True)):
         lines.append(f"{name}: <b>%{{customdata[{i}]:{digits(max(span, spans[0] / 100))}}}</b>")
     cells = [numbers(plane.shaped(values)) for values, _ in layers.values()]
