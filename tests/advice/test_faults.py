@@ -92,6 +92,16 @@ def test_advice_avoids_the_gap_between_two_recipes(make_plant):
     assert model.recommend(hit={"y": 0}).verdict == "none"
 
 
+def test_a_ratio_is_not_driven_to_a_divisor_of_zero(reactor):
+    advice = reactor.model.recommend(maximize="output / (impurity - 12)", fix={"load": 0.5})
+    truth = reactor.output(**advice.settings) / (reactor.impurity(**advice.settings) - 12)
+    assert next(iter(advice.goals.values())) == pytest.approx(truth, rel=0.25)
+
+
+def test_a_goal_of_inputs_alone_is_not_doubted_for_the_models_sake(reactor):
+    assert "uncertainty" not in reactor.model.recommend(minimize="sqrt(heat - 60)", fix={"load": 0.5}).reason
+
+
 def test_pure_noise_promises_no_gain(make_plant):
     columns = dict(zip("abcd", np.random.default_rng(0).normal(size=(4, 150)), strict=True))
     model = make_plant(columns, {"y": lambda a, **_: 0 * a}, 1.0).model
@@ -142,6 +152,7 @@ def test_the_final_check_stops_a_search_that_ignores_the_rules_or_the_territory(
         ({"maximize": "gloss", "max_changes": 1}, "give `current`"),
         ({"maximize": "gloss", "steps": {"resin": -1}}, "negative"),
         ({"maximize": "gloss", "tolerance": {"resin": 20}}, "wider than"),
+        ({"maximize": "gloss", "fix": {"resin": 40}, "tolerance": {"resin": 1}}, "resin is given"),
         ({"maximize": "gloss", "weights": {"resin": 1}}, "not a goal"),
         ({"maximize": "gloss", "confidence": 90}, "between 0 and 1"),
     ],

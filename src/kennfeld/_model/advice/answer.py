@@ -151,7 +151,7 @@ def _with_evidence(advice: Advice, decision: Decision) -> Advice:
 def _reason(advice: Advice, decision: Decision) -> str:
     problem, caveats = decision.problem, "; ".join(decision.caveats)
     if advice.verdict == "keep":
-        return f"Keep today's settings: {caveats}."
+        return f"Keep the knobs at today's settings: {caveats}."
     outlook, claims = problem.look(decision.settings[None]), []
     for goal in problem.request.goals + problem.request.tie_breaks:
         value, error = advice.goals[str(goal)], float(outlook.estimate(goal.expression).error[0])

@@ -10,7 +10,7 @@ import numpy as np
 from kennfeld._expression import Expression
 from kennfeld._model.advice.survey import Survey, as_columns
 from kennfeld._trust.features import Sight
-from kennfeld._types import Floats
+from kennfeld._types import Bools, Floats
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
@@ -22,6 +22,8 @@ LUCK = 0.1
 _LUCK_RANGE = 0.3, 1.5
 WIDENING = 0.5
 """How much of the doubt, and of the leftover, is uncertain enough to widen the interval."""
+_CLEARANCE = 5.0
+"""A divisor must be this many expected errors from zero."""
 FRINGE = 3.0
 """The leftover's uncertainty counts this many times, since the optimiser picks the lucky tail of each knob."""
 
@@ -158,7 +160,21 @@ class Outlook:
                 picked = np.minimum(apart, DOUBT * np.einsum("cn,mnc->mn", values[:, 0], members).std(0))
                 value = np.clip(value - lean * self.view.luck * picked, values.min((0, 1)), values.max((0, 1)))
                 doubt = doubt + apart**2
+            value = np.where(self._near_a_pole(expression, tried), np.nan, value)
             return Estimate(value, np.sqrt(np.maximum(variance, 0)), np.sqrt(doubt))
+
+    def _near_a_pole(self, expression: Expression, tried: Mapping[str, Floats]) -> Bools:
+        """Where a divisor may well be zero, a ratio has no expected value, and an optimiser would make for it."""
+        near = np.zeros(len(self.points), bool)
+        for node in expression.walk():
+            is_inverse = node.op == "**" and node.operands[1].op == "number" and node.operands[1].value < 0
+            divisor = node.operands[1] if node.op == "/" else node.operands[0] if is_inverse else None
+            if divisor is not None and set(divisor.names) & set(tried):
+                shape = (len(next(iter(tried.values()))), len(self.points))
+                values = self.by_class(divisor, self.targets_of(divisor)[1], tried, shape)
+                swing = np.linalg.norm(values[:, 1:] - values[:, :1], axis=1) / np.sqrt(2)
+                near |= (np.abs(values[:, 0]) <= _CLEARANCE * swing).any(0)
+        return near
 
     def by_class(
         self, expression: Expression, label: int | None, more: Mapping[str, Any], shape: tuple[int, ...]

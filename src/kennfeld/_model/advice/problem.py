@@ -155,7 +155,7 @@ class Problem:
             for g in self.goals
             if g.sense
         ]
-        return sum(slopes) / sum(goal.weight for goal in self.goals)
+        return float(np.nansum(slopes)) / sum(goal.weight for goal in self.goals)
 
     def least_doubt(self, goal: Goal, error: float) -> float:
         """The standard error of a straight line's slope, per standard deviation. No net can know a slope better."""

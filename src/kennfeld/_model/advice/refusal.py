@@ -55,8 +55,8 @@ def unanswerable(model: "Model", request: Request) -> Refusal | None:
             tails = np.array([1 - request.confidence, request.confidence])
             if not np.isfinite(model.trust.forecast(model.history.points[:1], t).shape(tails)).all():
                 needed = f"at least {rows_needed(2 * request.confidence - 1)} independent runs"
-                reason = f"The history is too short to promise {listed(limits)} with {100 * request.confidence:g} %."
-                return Refusal(reason, limits, f"Ask for less confidence. This much takes {needed}.")
+                reason = f"The history is too short to promise {listed(limits)} with {100 * request.confidence:g} %"
+                return Refusal(f"{reason} confidence, which takes {needed}.", limits, "Ask for less confidence.")
     return None
 
 

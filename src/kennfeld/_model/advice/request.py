@@ -96,6 +96,9 @@ def read_request(
     point = np.array([_code(column, given.get(column.name)) for column in schema.inputs])
     if current is not None and (blank := _names(schema, free & ~np.isfinite(point))):
         raise InputError(f"current needs a value for {blank}.")
+    tolerances = _spread(schema, _amounts(schema, tolerance, "tolerance"), 0.0)
+    if unmoved := _names(schema, (tolerances > 0) & ~free):
+        raise InputError(f"tolerance is for inputs that may vary, but {unmoved} is given. Ask for both of its ends.")
     targets = {column.name for column in schema.targets}
     if confidence > MAX_CONFIDENCE and any(not targets.isdisjoint(each.names) for each in conditions):
         raise InputError(
@@ -113,7 +116,7 @@ def read_request(
         max_step=_spread(schema, _amounts(schema, max_step, "max_step"), math.inf),
         max_changes=None if max_changes is None else _count(max_changes, "max_changes"),
         steps=_amounts(schema, steps, "steps"),
-        tolerance=_spread(schema, _amounts(schema, tolerance, "tolerance"), 0.0) * free,
+        tolerance=tolerances,
         confidence=float(confidence),
         seed=_count(seed, "seed"),
     )

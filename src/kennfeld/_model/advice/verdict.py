@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 ROWS_FOR_GO = 3
 _COUNTED = 50
+_GAP = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ def decide(model: "Model", request: Request) -> Decision | Refusal:
 def weighed(problem: Problem, stage: Problem, settings: Floats) -> Decision:
     """Go or trial for the `settings` that were found in `stage`, by the standards of the first `problem`."""
     followers, doubts = _followers(problem, settings)
-    caveats = (*doubts, *_thin_evidence(problem, settings))
+    caveats = (*_untried_values(problem, settings), *doubts, *_thin_evidence(problem, settings))
     return Decision(stage, settings, "trial" if caveats else "go", caveats, followers)
 
 
@@ -82,8 +83,8 @@ def rows_nearby(problem: Problem, settings: Floats) -> int:
 
 def rows_in_words(count: int) -> str:
     if count < 2:
-        return ("no", "one")[count] + " real run"
-    return f"{count} {'or more ' * (count >= _COUNTED)}real runs"
+        return ("no", "one")[count] + " distinct real run"
+    return f"{count} {'or more ' * (count >= _COUNTED)}distinct real runs"
 
 
 def _can_stay(problem: Problem, today: Floats) -> bool:
@@ -101,6 +102,9 @@ def _unpredictable(problem: Problem) -> list[str]:
 def _no_gain(problem: Problem, settings: Floats) -> str:
     if not problem.goals:
         return "today's settings meet the requirements"
+    request, inputs = problem.request, problem.model.inputs
+    if stuck := [inputs[j] for j, step in request.steps.items() if request.free[j] and step > request.max_step[j]]:
+        return f"no allowed change is credibly better, and max_step is less than one step of {listed(stuck)}"
     gain = gain_of(problem, problem.goals[0], settings)
     if len(problem.goals) > 1 or gain.value <= 0:
         return "no allowed change is credibly better"
@@ -127,6 +131,19 @@ def _followers(problem: Problem, settings: Floats) -> tuple[tuple[int, ...], lis
     ]
 
 
+def _untried_values(problem: Problem, settings: Floats) -> list[str]:
+    """Knobs that are moved into a wide gap between the values that they ever had."""
+    caveats = []
+    for j, value in zip(problem.request.knobs, settings, strict=True):
+        column = problem.survey.history.points[:, j]
+        below, above = column[column <= value], column[column >= value]
+        if value != problem.request.point[j] and len(below) and len(above):
+            low, high = below.max(), above.min()
+            if min(value - low, high - value) > _GAP * problem.survey.scale[j]:
+                caveats.append(f"{problem.model.inputs[j]} was never between {number(low)} and {number(high)}")
+    return caveats[:2]
+
+
 def _thin_evidence(problem: Problem, settings: Floats) -> list[str]:
     request, caveats = problem.request, []
     if (count := rows_nearby(problem, settings)) < ROWS_FOR_GO:
@@ -138,6 +155,7 @@ def _thin_evidence(problem: Problem, settings: Floats) -> list[str]:
         caveats.append("the settings lie at the very edge of the data")
     if not request.has_current and not request.limits and not request.rules:
         extremes = tuple(goal for goal in request.goals if goal.sense)
-        if len(request.goals) == len(extremes) == 1 and not is_credible(problem, extremes, settings):
+        predicted = any(set(goal.expression.names) & set(problem.model.targets) for goal in extremes)
+        if len(request.goals) == len(extremes) == 1 and predicted and not is_credible(problem, extremes, settings):
             caveats.append("the gain over the usual settings is within the model's own uncertainty")
     return caveats
