@@ -50,11 +50,13 @@ class Peer:
 def against_peer(folder, name):
     (split,) = splits(folder, name, 1)
     x, y, new_x, truth = split.arrays()
-    ours, model = timed(lambda: kf.fit(split.train, split.target))
-    theirs, peer = timed(lambda: Peer(x, y))
+    rounds = 3 if len(y) < 2000 else 1
+    ours, model = timed(lambda: kf.fit(split.train, split.target), rounds)
+    theirs, peer = timed(lambda: Peer(x, y), rounds)
     errors = rmse(truth, model.predict(split.test)[split.target]), rmse(truth, peer.predict(new_x)[0])
     print(
-        f"{name:9} fit {ours:6.2f} s, peer {theirs:6.2f} s: {theirs / ours:4.1f}x  RMSE {errors[0]:.4g}, peer {errors[1]:.4g}"
+        f"{name:9} fit {ours:6.2f} s, peer {theirs:6.2f} s: {theirs / ours:4.1f}x",
+        f"RMSE {errors[0]:.4g}, peer {errors[1]:.4g}",
     )
     for size, repeats in ((1, 100), (1000, 3)):
         some = np.arange(size) % len(truth)
@@ -145,7 +147,8 @@ def large(rows, columns):
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     error, scoring = model.summary.targets["y"].error, timed(lambda: model.predict(frame))[0]
     print(
-        f"{rows:9,} x {columns}: fit {seconds:5.1f} s, peak {peak:.2f} GB with the table, RMSE {error:.3f}, predict {scoring:.1f} s"
+        f"{rows:9,} x {columns}: fit {seconds:5.1f} s, peak {peak:.2f} GB with the table,",
+        f"RMSE {error:.3f}, predict {scoring:.1f} s",
     )
 
 

@@ -32,4 +32,4 @@ def check_confidence(confidence: float) -> None:
 def require_extra(extra: str, *modules: str) -> None:
     """Name the command that installs an optional part, in place of an ImportError."""
     if any(find_spec(module) is None for module in modules):
-        raise InputError(f"This needs the {extra!r} extra. In kennfeld's folder, run: pip install \".[{extra}]\"")
+        raise InputError(f'This needs the {extra!r} extra. In kennfeld\'s folder, run: pip install ".[{extra}]"')

@@ -81,17 +81,6 @@ def test_several_targets_with_gaps_in_targets_and_inputs():
     assert answer["problem"].to_list() == [None, "b is missing"]
 
 
-def test_slopes_by_backpropagation_match_finite_differences(fit):
-    rng = np.random.default_rng(0)
-    x = np.c_[rng.lognormal(0, 1, 400), rng.normal(50, 10, 400)]
-    trust = fit(x, np.log(x[:, 0]) + np.round(x[:, 1] / 3) % 2 + 0.01 * rng.normal(size=400)).model.trust
-    assert any(len(team.lens.columns) for team in trust.predictors[0].ensemble.teams)
-    for column, step in enumerate(np.diag([0.002, 0.01])):
-        change = trust.forecast(x + step).value - trust.forecast(x - step).value
-        slope = trust.slope(x)[:, column]
-        assert np.median(np.abs(change / (2 * step[column]) - slope)) < 0.02 * np.abs(slope).mean()
-
-
 def test_progress_only_rises_and_can_stop_the_fit(boiler):
     shares = []
     kf.fit(boiler.history.head(40), "steam", progress=lambda stage, done: shares.append(done))

@@ -46,15 +46,6 @@ class Ensemble:
         first, *others = (team.weight * team.stack(team.lens(inputs)) for team in self.teams)
         return sum(others, first).astype(float)
 
-    def slope(self, inputs: Floats) -> Floats:
-        """The derivative of the members' mean by each input."""
-        total = np.zeros(inputs.shape)
-        for team in self.teams:
-            seen = team.lens(inputs)
-            slopes = np.mean([net.input_gradient(seen) for net in team.nets], axis=0)
-            total += team.weight * team.lens.pull_back(inputs, slopes)
-        return total
-
 
 class Trainer:
     """Trains members of several kinds on one set of folds, and keeps their answers on the rows that they never saw."""

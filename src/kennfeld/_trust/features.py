@@ -103,15 +103,6 @@ class Features:
             inputs[start : start + _BLOCK] = self.look(points[start : start + _BLOCK]).inputs
         return inputs
 
-    def pull_back(self, points: Floats, slopes: Floats) -> Floats:
-        """Turn slopes along the nets' inputs into slopes along the user's. A category gets 0."""
-        pivot, width, gain, _ = self.bend
-        scores = self.standard(points, self.gaps(points))
-        stretch = np.where(width < STRAIGHT, gain / np.hypot(width, scores - pivot), 1.0) / self.scale
-        result = np.zeros(points.shape)
-        result[:, self.source[self.numeric]] = (slopes[:, : len(pivot)] * stretch)[:, self.numeric]
-        return result
-
 
 def centre_and_scale(values: Floats) -> tuple[float, float]:
     """The mean and sd. Dividing by the range first keeps the squares of very small and large units finite."""

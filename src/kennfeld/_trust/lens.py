@@ -39,14 +39,6 @@ class Lens:
                 out[:, split:] = self._bells(self._offsets(block))
         return seen
 
-    def pull_back(self, inputs: Floats, slopes: Floats) -> Floats:
-        """Turn slopes along what the net sees into slopes along `inputs`."""
-        split = slopes.shape[1] - len(self.columns)
-        result = slopes[:, :split] if self.mix is None else slopes[:, :split] @ self.mix.T
-        offsets = self._offsets(inputs)
-        bells = -2 * offsets * self.sharpness * self._bells(offsets.copy()) * slopes[:, split:]
-        return result + bells @ np.eye(inputs.shape[1])[self.columns]
-
     def _offsets(self, inputs: Floats) -> Floats:
         offsets = inputs.take(self.columns, axis=1)
         offsets -= self.centres

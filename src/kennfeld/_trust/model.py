@@ -35,11 +35,6 @@ class Trust:
         sight = self.features.look(points)
         return [predictor(sight) for predictor in self.predictors], self.familiarity(sight)
 
-    def slope(self, points: Floats, target: int = 0) -> Floats:
-        """The derivative of a target's value by each input, by backpropagation."""
-        predictor = self.predictors[target]
-        return predictor.scale * self.features.pull_back(points, predictor.ensemble.slope(self.features(points)))
-
     def keeping(self, rows: Ints) -> "Trust":
         """The same model, with held-out results for only these rows of the history."""
         return replace(
