@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kennfeld._dynamics.feedback import find_feedback
 from kennfeld._dynamics.record import LONGEST_LAG, Record, Taps, carried
 from kennfeld._types import Bools, Floats, Ints
 
@@ -18,7 +19,8 @@ def find_delays(record: Record) -> tuple[Ints, Bools]:
     """[inputs, outputs]: the first lag that helps to predict the next row, or NO_EFFECT; and whether it is blurred.
 
     Each output is regressed on its own past and on fading averages of the inputs. Then one input at a time is
-    shifted back, row by row: the fit stays as good until the shift passes the dead time.
+    shifted back, row by row: the fit stays as good until the shift passes the dead time. The levels of a category
+    tell the same story, so they are not set against each other.
     """
     width, outputs = record.inputs.shape[1], record.outputs.shape[1]
     longest = int(min(record.typical_run // 5, LONGEST_LAG - 2, max(_USUAL, 400 // (width * outputs))))
@@ -28,6 +30,7 @@ def find_delays(record: Record) -> tuple[Ints, Bools]:
     traces = _traces(record.inputs, record)
     delays = np.zeros((width, outputs), np.int64)
     blurred = np.zeros(delays.shape, bool)
+    sources = np.arange(width) if record.sources is None else record.sources
     for output in range(outputs):
         measured = rows[np.isfinite(record.outputs[rows, output])][-_MOST_ROWS:]
         if len(measured) < 30:
@@ -35,12 +38,15 @@ def find_delays(record: Record) -> tuple[Ints, Bools]:
         own = [np.ones((len(measured), 1)), past[measured - 1].reshape(len(measured), -1)]
         found = delays[:, output]
         for column in [*range(width)] * min(width, 2):
-            others = [traces[measured - max(found[j], 0), j] for j in range(width) if j != column]
+            others = [traces[measured - max(found[j], 0), j] for j in np.flatnonzero(sources != sources[column])]
             base, wanted = np.hstack([*own, *others]), record.outputs[measured, output]
             gains = _scan(base, traces[:, column].copy(), measured, wanted, longest)
             delay = found[column] = _choose(gains)
             blurred[column, output] = delay > 1 and gains[min(delay + 2, longest)] > 0.5 * gains[delay]
-    return delays, blurred
+    followed = find_feedback(record)[0]  # A controller's move in this row is the effect of the output, not its cause.
+    controlled = followed.any(1, keepdims=True)
+    delays[(controlled & (delays == 0)) | (followed & (delays == NO_EFFECT))] = 1
+    return delays, blurred & ~controlled
 
 
 def taps_for(delays: Ints) -> Taps:

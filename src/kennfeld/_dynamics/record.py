@@ -21,6 +21,7 @@ class Record:
     inputs: Floats  # No gaps.
     outputs: Floats  # NaN where nothing was measured.
     runs: Ints  # Rows of (first, end), which together cover all rows.
+    sources: Ints | None = None  # In standard scores, the column behind each input: a category has several.
 
     @property
     def firsts(self) -> Ints:

@@ -47,7 +47,7 @@ class Scaling:
         return self.centre + self.scale * outputs
 
     def __call__(self, record: Record) -> Record:
-        return Record(self.inputs(record.inputs), self.outputs(record.outputs), record.runs)
+        return Record(self.inputs(record.inputs), self.outputs(record.outputs), record.runs, self.features.source)
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,8 @@ def _forward_trial(record: Record, seed: np.random.SeedSequence, crew: Crew) -> 
     """
     outlining, training, drawing = seed.spawn(3)
     cut = int(_EARLY * len(record.inputs))
-    early = Record(record.inputs[:cut], record.outputs[:cut], record.runs[record.runs[:, 0] < cut].clip(max=cut))
+    runs = record.runs[record.runs[:, 0] < cut].clip(max=cut)
+    early = Record(record.inputs[:cut], record.outputs[:cut], runs, record.sources)
     if np.isfinite(early.outputs).sum(0).min() < _FEWEST_EARLY:
         return None
     long, short = find_outlines(early, outlining, crew.during(0, 0.3))

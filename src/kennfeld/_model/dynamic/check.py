@@ -8,7 +8,7 @@ import numpy as np
 from kennfeld._dynamics.record import WATCHED, all_windows
 from kennfeld._errors import InputError
 from kennfeld._model.check import Check, Scored, judge
-from kennfeld._model.dynamic.log import read_log
+from kennfeld._model.dynamic.log import read_log, read_rows
 from kennfeld._model.dynamic.simulation import MOST_STEPS, check_levels
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def check(model: "DynamicModel", data: Any, confidence: float = 0.9, horizon: int = 100) -> Check:
     """Score free runs on newer rows. Every `horizon` rows, a new run starts from what was measured."""
     check_levels(model, confidence)
-    horizon, simulator, table = check_horizon(horizon, MOST_STEPS), model.simulator, model.schema.read(data)
+    horizon, simulator, table = check_horizon(horizon, MOST_STEPS), model.simulator, read_rows(model.schema, data)
     log = read_log(model.schema, table, model.period)
     windows = all_windows(log.record, simulator.taps)
     if not len(windows):

@@ -7,11 +7,13 @@ import numpy as np
 
 from kennfeld._dynamics.record import Record
 from kennfeld._errors import InputError
+from kennfeld._model.dynamic.handling import learn_handling
 from kennfeld._model.dynamic.log import BRIDGED, Log, read_log
 from kennfeld._model.dynamic.model import DynamicModel, Stretch
-from kennfeld._model.fitting import check_run
+from kennfeld._model.fitting import check_options, check_run
 from kennfeld._model.prediction import output_names
 from kennfeld._table import Finding, Schema, Table, as_table, prepare
+from kennfeld._table.frames import with_index
 from kennfeld._table.names import listed
 from kennfeld._table.phrases import count, spans
 from kennfeld._trust import Crew
@@ -47,7 +49,8 @@ def fit_dynamic(
     from kennfeld._dynamics.training import train_simulator
 
     check_run(seed, n_jobs)
-    table = as_table(data, **reading)
+    check_options(fit_dynamic, reading)
+    table = as_table(with_index(data, [*listed(target), *listed(inputs), time, group]), **reading)
     kept = [*listed(keep), *_PART_OF_THE_COURSE]
     history = prepare(table, target, inputs=inputs, time=time, group=group, where=where, keep=kept, classes=False)
     schema = history.schema
@@ -61,7 +64,16 @@ def fit_dynamic(
     shown = trained.shown
     stretch = Stretch(table.lines[rows[shown]], record.inputs[shown], record.outputs[shown], trained.held_out)
     findings += _accounts(schema, table, log, record, rows)
-    return DynamicModel(schema, trained.simulator, trained.scores, log.period, len(rows), stretch, tuple(findings))
+    return DynamicModel(
+        schema,
+        trained.simulator,
+        trained.scores,
+        log.period,
+        len(rows),
+        stretch,
+        tuple(findings),
+        learn_handling(record),
+    )
 
 
 def _is_held(finding: Finding, schema: Schema) -> bool:

@@ -1,6 +1,7 @@
 """From a table to unbroken runs of rows, one sample period apart."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from kennfeld._dynamics.record import Record, carried
 from kennfeld._errors import InputError
 from kennfeld._table import Schema, Table
+from kennfeld._table.frames import with_index
 from kennfeld._table.names import match
 from kennfeld._table.selection import satisfies
 from kennfeld._text import number
@@ -25,6 +27,11 @@ class Log:
     clock: Floats | None
     period: float | None
     bridged: Bools  # [rows, inputs]
+
+
+def read_rows(schema: Schema, data: Any) -> Table:
+    """The group may be a level of a pandas index."""
+    return schema.read(with_index(data, [schema.group]))
 
 
 def read_log(schema: Schema, table: Table, period: float | None = None, what: str = "The table") -> Log:

@@ -12,6 +12,7 @@ from kennfeld._dynamics.simulator import Scores, Simulator
 from kennfeld._errors import InputError
 from kennfeld._model import storage
 from kennfeld._model.dynamic.check import check
+from kennfeld._model.dynamic.handling import Handling
 from kennfeld._model.dynamic.planning import plan
 from kennfeld._model.dynamic.simulation import run_on, simulate
 from kennfeld._model.dynamic.summary import DynamicSummary, summarise
@@ -40,12 +41,14 @@ class DynamicModel:
     rows: int
     stretch: Stretch
     findings: tuple[str, ...]
+    handling: Handling
 
     def __post_init__(self) -> None:
         stretch, size, outputs = self.stretch, len(self.stretch.lines), len(self.targets)
         fits = [len(column.levels) for column in self.schema.inputs] == self.simulator.scaling.features.levels.tolist()
         fits &= stretch.outcomes.shape == stretch.held_out.shape == (size, outputs) and size > 0
         fits &= stretch.points.shape == (size, len(self.inputs)) and self.scores.model.shape[1] == outputs
+        fits &= self.handling.blind.shape == (len(self.inputs), outputs)
         if not fits or len(self.simulator.bands) != outputs or not (self.period is None or self.period > 0):
             raise InputError("The nets do not fit the columns.")
 

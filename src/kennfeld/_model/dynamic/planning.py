@@ -12,7 +12,7 @@ from kennfeld._dynamics.simulator import Trajectory
 from kennfeld._model.advice.request import Texts
 from kennfeld._model.dynamic.check import check_horizon
 from kennfeld._model.dynamic.exact import exact_moves
-from kennfeld._model.dynamic.reasons import Ruling, rule_on, strange_start
+from kennfeld._model.dynamic.reasons import Ruling, groundless, rule_on, strange_start
 from kennfeld._model.dynamic.result import Plan
 from kennfeld._model.dynamic.simulation import check_levels, columns_of, read_past
 from kennfeld._model.dynamic.wish import Wish, as_task, read_wish
@@ -66,7 +66,7 @@ def plan(
         outlook.territory.limit = outlook.territory.edge = np.inf
         task = replace(task, low=2 * task.low - task.high, high=2 * task.high - task.low)
     path = held = outlook(np.zeros(outlook.size))
-    moves, ruling = wish.future[:horizon], strange_start(model, outlook)
+    moves, ruling = wish.future[:horizon], groundless(model, wish) or strange_start(model, outlook)
     if ruling is None:
         best = best_plan(outlook, task, held)
         exact = exact_moves(wish, task, best.path.values[:horizon], outlook.scale)

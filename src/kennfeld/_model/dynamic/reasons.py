@@ -31,6 +31,17 @@ class Ruling:
     limited_by: tuple[str, ...] = ()
 
 
+def groundless(model: "DynamicModel", wish: Wish) -> Ruling | None:
+    """A hold, if the history cannot tell what the moves would do."""
+    for target in model.summary.targets.values():
+        if target.blind:
+            return Ruling("none", f"{_HOLD}. {target.verdict}")
+    used = _relied_on(model, wish)
+    if used and not any(target.has_skill for target in used) and (idle := _idle(model, wish)):
+        return Ruling("none", f"{_HOLD}: {idle} {used[0].verdict}")
+    return None
+
+
 def strange_start(model: "DynamicModel", outlook: Outlook) -> Ruling | None:
     territory, worst = outlook.territory, int(np.abs(outlook.loads).argmax())
     if territory.novelty(outlook.present[None])[0] > territory.edge:
@@ -80,7 +91,10 @@ def rule_on(model: "DynamicModel", wish: Wish, task: Task, outlook: Outlook, bes
     first = ", ".join(
         f"{model.inputs[j]} to {number(moves[0, j], scale=outlook.scale[j] / 10)}" for j in wish.knobs[:6]
     ) + ", ..." * (len(wish.knobs) > 6)
-    doubts = [f"Take care: {each.verdict}" for each in model.summary.targets.values() if _relied_on(wish, each)]
+    used = _relied_on(model, wish)
+    doubts = [f"Take care: {each.verdict}" for each in used if not each.has_skill or each.controlled_by]
+    if used and (idle := _idle(model, wish)):
+        doubts.append(f"Take care: {idle}")
     return Ruling(
         "trial" if short or doubts else "go", " ".join([f"Set {first}.", *sentences, *doubts]), tuple(touched)
     )
@@ -97,10 +111,18 @@ def _oddity(model: "DynamicModel", situation: Floats) -> str:
     return f"with a combination that the history hardly has ({clip(', '.join(values), 160)})"
 
 
-def _relied_on(wish: Wish, target: DynamicTargetSummary) -> bool:
-    """Whether the request rests on a target that the model cannot simulate."""
+def _relied_on(model: "DynamicModel", wish: Wish) -> list[DynamicTargetSummary]:
+    """The targets that the request rests on."""
     used = [*(goal.expression for goal in wish.goals), *wish.request.limits]
-    return not target.has_skill and any(target.name in each.names for each in used)
+    return [target for name, target in model.summary.targets.items() if any(name in each.names for each in used)]
+
+
+def _idle(model: "DynamicModel", wish: Wish) -> str:
+    """A sentence if no varied input has a clear effect. One on any target counts, since targets act on each other."""
+    names = [model.inputs[j] for j in wish.knobs]
+    if any(target.dead_time[name] is not None for target in model.summary.targets.values() for name in names):
+        return ""
+    return f"the history shows no clear effect of {' or '.join(names)}."
 
 
 def _limits(

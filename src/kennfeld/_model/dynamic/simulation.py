@@ -9,7 +9,7 @@ from kennfeld._dynamics.loads import WINDOW
 from kennfeld._dynamics.record import WATCHED, Record
 from kennfeld._dynamics.simulator import Trajectory
 from kennfeld._errors import InputError, check_confidence
-from kennfeld._model.dynamic.log import check_period, duration, read_log, regular
+from kennfeld._model.dynamic.log import check_period, duration, read_log, read_rows, regular
 from kennfeld._model.prediction import check_enough, output_names
 from kennfeld._table import Schema, Table, like
 from kennfeld._table.names import match
@@ -40,7 +40,7 @@ def simulate(model: "DynamicModel", past: Any, future: Any, confidence: float = 
     """
     check_levels(model, confidence)
     before = read_past(model, past)
-    table = model.schema.read(future)
+    table = read_rows(model.schema, future)
     points = read_inputs(model.schema, table)
     check_follows(model, before, table)
     return like(future, columns_of(model, run_on(model, before.record, points), confidence))
@@ -58,8 +58,8 @@ def columns_of(model: "DynamicModel", trajectory: Trajectory, confidence: float)
     familiarity = model.simulator.trust.familiarity
     parts = trajectory.value, trajectory.error, *model.simulator.interval(trajectory, confidence)
     values = [part[:, j].copy() for j in range(len(model.targets)) for part in parts]
-    share = familiarity.share(trajectory.novelty) * ~trajectory.diverged
-    known = familiarity.known(trajectory.novelty) & ~trajectory.diverged
+    sound = ~trajectory.diverged & ~model.handling.blind.any()
+    share, known = familiarity.share(trajectory.novelty) * sound, familiarity.known(trajectory.novelty) & sound
     return dict(
         zip([*output_names(model.schema), "diverged"], [*values, share, known, trajectory.diverged], strict=True)
     )
@@ -72,7 +72,7 @@ def check_levels(model: "DynamicModel", confidence: float) -> None:
 
 
 def read_past(model: "DynamicModel", data: Any) -> Past:
-    table, simulator = model.schema.read(data), model.simulator
+    table, simulator = read_rows(model.schema, data), model.simulator
     log = read_log(model.live_schema, table, model.period, "The past")
     clock, given = model.schema.clock(table), len(table.lines)
     restarted = len(log.rows) and log.rows[-1] == given - 1

@@ -40,13 +40,23 @@ class DynamicTargetSummary:
     by_horizon: tuple[HorizonError, ...]
     dead_time: dict[str, int | None]  # The rows until each input first shows. None if no effect was found.
     kinds: dict[str, float]  # The blend of nets.
+    controlled_by: tuple[str, ...]  # The inputs that a controller moved in answer to this target.
+    blind: bool  # Whether it did so at one set value.
 
     @property
     def verdict(self) -> str:
+        if self.blind:
+            return (
+                f"No skill: {' and '.join(self.controlled_by)} only ever moved in answer to {self.name}, as under a "
+                "controller, so the log cannot tell what a move does. Log some steps in manual, or of the set value."
+            )
         if not self.has_skill:
             return f"No skill: in a long free run, these inputs do not predict {self.name} better than an idle guess."
         error = f"{number(self.error, 3)} {self.unit}".rstrip()
-        return f"{self.name} is simulated to about ±{error} in free runs of up to {self.by_horizon[-1].horizon} rows."
+        claim = f"{self.name} is simulated to about ±{error} in free runs of up to {self.by_horizon[-1].horizon} rows."
+        if self.controlled_by:
+            claim += f" But a controller moved {' and '.join(self.controlled_by)}, so other moves may act otherwise."
+        return claim
 
     @property
     def shown(self) -> list[HorizonError]:
@@ -108,6 +118,8 @@ def _target(model: "DynamicModel", j: int) -> DynamicTargetSummary:
     error, linear, unchanged, constant = np.sqrt(np.mean(table[:, -4:] ** 2, axis=1)).tolist()
     delays, source = simulator.delays[:, j], simulator.scaling.features.source
     found = [delays[(source == index) & (delays != NO_EFFECT)] for index in range(len(model.inputs))]
+    blind = bool(model.handling.blind[:, j].any())
+    by_chance = (delays == NO_EFFECT).all() and np.mean(table[0] > table[2]) > 0.5  # Two drifts can look alike.
     return DynamicTargetSummary(
         name=column.name,
         unit=column.unit,
@@ -115,7 +127,7 @@ def _target(model: "DynamicModel", j: int) -> DynamicTargetSummary:
         linear_error=linear,
         unchanged_error=unchanged,
         constant_error=constant,
-        has_skill=error < _CREDIBLE * min(unchanged, constant),
+        has_skill=error < _CREDIBLE * min(unchanged, constant) and not blind and not by_chance,
         by_horizon=tuple(
             HorizonError(int(h), *row) for h, row in zip(scores.horizons, table[:3].T.tolist(), strict=True)
         ),
@@ -123,4 +135,6 @@ def _target(model: "DynamicModel", j: int) -> DynamicTargetSummary:
             name: int(each.min()) if len(each) else None for name, each in zip(model.inputs, found, strict=True)
         },
         kinds={team.kind: float(team.share[j]) for team in simulator.teams if team.share[j]},
+        controlled_by=tuple(model.inputs[i] for i in np.flatnonzero(model.handling.followed[:, j])),
+        blind=blind,
     )

@@ -12,6 +12,7 @@ from kennfeld._dynamics.planner import Task
 from kennfeld._errors import InputError
 from kennfeld._expression import Expression
 from kennfeld._model.advice.request import Goal, Request, read_request
+from kennfeld._model.dynamic.log import read_rows
 from kennfeld._model.dynamic.simulation import Past, check_follows, read_inputs
 from kennfeld._model.neighbours import named
 from kennfeld._search.rules import Rules, compile_rules
@@ -61,7 +62,7 @@ def read_wish(
     schema, now, steps = model.schema, past.record.inputs[-1], horizon + model.simulator.taps.longest + _TAIL
     table, forecast = None, []
     if future is not None:
-        table = schema.read(future)
+        table = read_rows(schema, future)
         forecast = [j for j, name in enumerate(model.inputs) if match(name, table.frame.columns)]
         if not forecast:
             raise InputError(f"future holds none of the model's inputs ({quoted(model.inputs)}).")
