@@ -130,6 +130,10 @@ def test_short_batches_a_category_and_sparse_measurements_are_learned(tank):
             model.plan(parts[-1], hit={"level": 3}, vary=name)
     with pytest.raises(kf.InputError, match="change of group"):
         model.simulate(pl.concat([parts[14], parts[15][:3]]), parts[15][3:])
+    with pytest.raises(kf.InputError, match="past ends in batch 14, but the future is in batch 15"):
+        model.simulate(parts[14], parts[15])
+    with pytest.raises(kf.InputError, match="never had grade at 'C'"):
+        model.plan(parts[-1], hit={"level": 3}, fix={"grade": "C"})
 
 
 def test_unrelated_random_walks_show_no_skill_and_earn_no_go():

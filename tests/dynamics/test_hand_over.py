@@ -51,8 +51,9 @@ def test_the_commands_print_what_python_returns(run, model):
     assert json.loads(run("simulate tank.kf past.csv future.csv --json").stdout) == plain(
         model.simulate("past.csv", "future.csv")
     )
-    result = run("plan tank.kf past.csv --hit level=3;4 --vary valve --future future.csv --horizon 9 --json")
-    expected = model.plan("past.csv", hit={"level": [3, 4]}, vary="valve", future="future.csv", horizon=9)
+    kf.read_table("future.csv").drop("valve").write_csv("draws.csv")
+    result = run("plan tank.kf past.csv --hit level=3;4 --vary valve --future draws.csv --horizon 9 --json")
+    expected = model.plan("past.csv", hit={"level": [3, 4]}, vary="valve", future="draws.csv", horizon=9)
     assert result.exit_code == 0 and json.loads(result.stdout) == plain(expected)
     assert "Simulated 250 steps" in run("simulate tank.kf past.csv future.csv").stdout
     assert "PASSED" in run("check tank.kf future.csv").stdout

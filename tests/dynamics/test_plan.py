@@ -117,6 +117,13 @@ def test_without_a_plan_the_current_setting_is_held_and_never_zero(tank, model, 
     assert plan.moves["valve"].to_list() == [start] * 25 and len(plan.forecast) == 25
 
 
+def test_a_miss_is_put_down_to_its_true_cause(tank, model):
+    brief = model.plan(tank.resting(2.0), hit={"level": 4}, vary="valve", horizon=1)
+    assert "longer horizon" in brief.reason and "cannot reach" not in brief.reason
+    split = model.plan(tank.resting(2.0), hit={"level": 4}, vary="valve", require="valve <= 1 or valve >= 4")
+    assert "best plan found" in split.reason and "nearest" not in split.reason
+
+
 def test_a_limit_that_one_step_can_reach_is_met_at_once(tank, model):
     assert model.plan(tank.resting(3.2), hit={"level": 5}, require="valve <= 3", **STEP).moves["valve"].max() == 3
 
@@ -159,6 +166,7 @@ def test_limits_on_inputs_hold_exactly(request, start, wanted, step, room, horiz
         ({"move_price": -1}, "move_price"),
         ({"confidence": 1 - 1e-7}, "needs at least"),
         ({"future": {"weather": [1, 2]}}, "none of the model's inputs"),
+        ({"vary": "valve", "future": {"valve": [1.0] * 25}}, "both in vary and in future"),
         ({"vary": "valve", "fix": {"draw": np.inf}}, "finite value for draw"),
     ],
 )

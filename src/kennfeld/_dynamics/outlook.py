@@ -1,5 +1,6 @@
 """What follows from any sequence of moves, with its slopes, from where the plant stands now."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,6 +74,13 @@ class Outlook:
     @property
     def size(self) -> int:
         return self._moves.shape[2]
+
+    def rebased(self, future: Floats) -> "Outlook":
+        """The same plant and loads, with other inputs if nothing is moved."""
+        other = copy(self)
+        other._points = np.vstack([self._points[: self._before], future])
+        other._drives = self.simulator.taps(self.simulator.scaling.inputs(other._points))[self._before :]
+        return other
 
     def __call__(self, variables: Floats) -> Path:
         simulator, start, scale = self.simulator, self._start, self.simulator.scaling.scale

@@ -199,6 +199,7 @@ def _step(outlook: Outlook, task: Task, best: Judged, fences: _Fences, reach: fl
         part, row = normals[row : row + np.size(need)], row + np.size(need)
         part[:, :size], part[:, size], part[:, size + 1], part[:, size + 2] = slopes.reshape(-1, size), *slacks
     possible = np.minimum(normals[:, :size] * low, normals[:, :size] * high).sum(1) < needs
+    possible &= np.abs(normals) @ np.append(high - low, np.ones(3)) > 0  # No step changes a rule on locked knobs.
     possible[: 2 * size + 3] = True
     root = np.eye(size + 3) / np.sqrt(_FINE)
     root[:size, :size] = np.linalg.inv(np.linalg.cholesky(best.curvature)).T

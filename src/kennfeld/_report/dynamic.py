@@ -78,6 +78,7 @@ def _example(model: "DynamicModel", knob: int) -> dict[str, Any] | None:
         number(quartiles[np.abs(quartiles - stretch.outcomes[measured[-1], 0]).argmax()], 3, float(np.ptp(quartiles)))
     )
     step, name = float(number(float(np.ptp(model.simulator.ranges[:, knob])) / 10, 1)), model.inputs[knob]
+    step = max(step, 1.0) if model.handling.whole[knob] else step
     horizon = int(np.clip(2 * model.summary.least_past, 30, 300))
     plan = model.plan(past, hit={model.targets[0]: wanted}, vary=[name], max_step={name: step}, horizon=horizon)
     request = f"bring {model.targets[0]} to {wanted:g} with {name}, in steps of at most {step:g}"

@@ -26,10 +26,11 @@ def exact_moves(wish: Wish, task: Task, values: Floats, scale: Floats) -> Floats
         row[knobs] = np.where(np.abs(wanted - former) < grain, former, wanted).clip(low, high)
         if (spoilt.any() or (row[knobs] != wanted).any()) and broken_rules(wish, row[None, :width]).any():
             bottom, top = row.copy(), row.copy()
-            bottom[knobs], top[knobs] = low, high
+            bottom[knobs], top[knobs] = np.where(wish.whole, wanted, low), np.where(wish.whole, wanted, high)
             row[:] = Space(bottom, top, scale, _tightened(task.rules)).repair(row[None])[0]
+        row[knobs[wish.whole]] = wanted[wish.whole]
         former = row[knobs]
-    return tidy[:, :width]
+    return tidy[:, :width] + 0.0  # No negative zero.
 
 
 def broken_rules(wish: Wish, moves: Floats) -> Bools:

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kennfeld._dynamics.notches import best_whole_plan
 from kennfeld._dynamics.outlook import Outlook
 from kennfeld._dynamics.planner import best_plan
 from kennfeld._dynamics.simulator import Trajectory
 from kennfeld._model.advice.request import Texts
 from kennfeld._model.dynamic.check import check_horizon
 from kennfeld._model.dynamic.exact import exact_moves
-from kennfeld._model.dynamic.reasons import Ruling, groundless, rule_on, strange_start
+from kennfeld._model.dynamic.reasons import Ruling, groundless, rule_on, strange_start, stuck
 from kennfeld._model.dynamic.result import Plan
+from kennfeld._model.dynamic.sensors import frozen, without_spikes
 from kennfeld._model.dynamic.simulation import check_levels, columns_of, read_past
 from kennfeld._model.dynamic.wish import Wish, as_task, read_wish
 from kennfeld._table import like
@@ -58,6 +60,7 @@ def plan(
     """
     check_levels(model, confidence)
     horizon, before = check_horizon(horizon, MOST_HORIZON), read_past(model, past)
+    before, doubts = without_spikes(model, before)
     goals = {"maximize": maximize, "minimize": minimize, "weights": weights, "require": require}
     wish = read_wish(model, before, horizon, future, hit, vary, fix, **goals, max_step=max_step, confidence=confidence)
     outlook = Outlook(model.simulator, before.record, wish.future, wish.knobs, horizon, wish.open_row)
@@ -66,12 +69,20 @@ def plan(
         outlook.territory.limit = outlook.territory.edge = np.inf
         task = replace(task, low=2 * task.low - task.high, high=2 * task.high - task.low)
     path = held = outlook(np.zeros(outlook.size))
-    moves, ruling = wish.future[:horizon], groundless(model, wish) or strange_start(model, outlook)
+    moves = wish.future[:horizon]
+    ruling = groundless(model, wish) or stuck(frozen(model, before.record)) or strange_start(model, outlook)
     if ruling is None:
-        best = best_plan(outlook, task, held)
+        best = (
+            best_whole_plan(outlook, task, wish.future, wish.whole)
+            if wish.whole.any()
+            else best_plan(outlook, task, held)
+        )
         exact = exact_moves(wish, task, best.path.values[:horizon], outlook.scale)
         ruling = rule_on(model, wish, task, outlook, best, exact)
         path, moves = (held, moves) if ruling.verdict in ("keep", "none") else (best.path, exact)
+    if doubts:
+        verdict = "trial" if ruling.verdict == "go" else ruling.verdict
+        ruling = replace(ruling, verdict=verdict, reason=" ".join([ruling.reason, *doubts]))
     return _result(model, past, wish, outlook, ruling, moves, path.trajectory)
 
 

@@ -42,6 +42,10 @@ def groundless(model: "DynamicModel", wish: Wish) -> Ruling | None:
     return None
 
 
+def stuck(cause: str | None) -> Ruling | None:
+    return Ruling("none", f"{_HOLD}: {cause}") if cause else None
+
+
 def strange_start(model: "DynamicModel", outlook: Outlook) -> Ruling | None:
     territory, worst = outlook.territory, int(np.abs(outlook.loads).argmax())
     if territory.novelty(outlook.present[None])[0] > territory.edge:
@@ -86,7 +90,12 @@ def rule_on(model: "DynamicModel", wish: Wish, task: Task, outlook: Outlook, bes
         )
         return Ruling("trial", reason, tuple(touched))
     sentences, short = _progress(model, wish, outlook, best, touched)
-    if np.abs(path.variables).max() < _STILL and not broken_rules(wish, wish.future[: outlook.horizon]).any():
+    notched = (moves != wish.future[: len(moves)])[:, wish.knobs[wish.whole]].any()
+    if (
+        np.abs(path.variables).max() < _STILL
+        and not notched
+        and not broken_rules(wish, wish.future[: outlook.horizon]).any()
+    ):
         return Ruling("keep", " ".join(["No move does better than the current setting.", *sentences]), tuple(touched))
     first = ", ".join(
         f"{model.inputs[j]} to {number(moves[0, j], scale=outlook.scale[j] / 10)}" for j in wish.knobs[:6]
@@ -181,11 +190,22 @@ def _progress(
         elif not outside and (misses[-1] < 3 * _ARRIVED or misses[-1] < -60 * np.diff(misses[-6:]).max()):
             sentences.append(f"{goal} heads for {set_value}, and is at {at_horizon} by step {outlook.horizon}.")
         else:
-            nearest = "nearest known" if np.isfinite(outlook.territory.edge) else "nearest"
-            causes = [text for text in touched if not text.startswith("the step limit")] or touched
-            cause = f"because of {' and '.join(causes)}" if causes else "with these inputs and goals"
-            sentences.append(
-                f"{goal} cannot reach {set_value}, {cause}. The plan heads for the {nearest} value, {last}."
-            )
+            causes = [text for text in touched if not text.startswith("the step limit")]
+            if wish.whole.any() and not outside:
+                causes = [text for text in causes if text != EDGE] or ["the whole steps of the inputs"]
+            moving = abs(best.goals[-1, index] - best.goals[-2, index]) > _ARRIVED / 3
+            if moving and not outside and not causes and best.goals[0, index] * best.goals[-1, index] < 0:
+                sentences.append(f"{goal} passes {set_value} and goes on to {last}. Plan with a longer horizon.")
+            elif causes == [EDGE]:
+                sentences.append(
+                    f"{goal} cannot reach {set_value}, because of {EDGE}. The nearest known value is {last}."
+                )
+            else:
+                cause = (
+                    f"because of {' and '.join(causes or touched)}"
+                    if causes or touched
+                    else "with these inputs and goals"
+                )
+                sentences.append(f"{goal} does not reach {set_value}, {cause}. The best plan found ends at {last}.")
             short = True
     return sentences, short

@@ -27,6 +27,7 @@ class Past:
     record: Record  # The end of its last unbroken run.
     clock: Floats | None
     blank: Bools  # The inputs that its last row leaves open.
+    group: Any  # The label of its last row, or None.
 
 
 def simulate(model: "DynamicModel", past: Any, future: Any, confidence: float = 0.9) -> Any:
@@ -98,7 +99,9 @@ def read_past(model: "DynamicModel", data: Any) -> Past:
         if np.isnan(watched[-1, j]):
             raise InputError(f"The past has no value for {column.name!r} in its last {len(watched)} rows.")
     record = Record(log.record.inputs[rows], outputs, np.array([[0, len(outputs)]]))
-    return Past(record, None if log.clock is None else log.clock[first:end], log.bridged[end - 1])
+    group = model.schema.group and match(model.schema.group, table.frame.columns)
+    label = table.frame[group].forward_fill()[latest] if group else None
+    return Past(record, None if log.clock is None else log.clock[first:end], log.bridged[end - 1], label)
 
 
 def read_inputs(schema: Schema, table: Table) -> Floats:
@@ -115,6 +118,12 @@ def check_follows(model: "DynamicModel", past: Past, future: Table, open_row: bo
     schema, period = model.schema, model.period
     if (group := schema.group and match(schema.group, future.frame.columns)) and future.frame[group].n_unique() > 1:
         raise InputError(f"The future holds several groups of {group!r}. Simulate each from its own past.")
+    label = future.frame[group][0] if group and len(future.lines) else None
+    if label is not None and past.group is not None and label != past.group and str(label) != str(past.group):
+        raise InputError(
+            f"The past ends in {group} {past.group}, but the future is in {group} {label}. "
+            "No run spans a change of group."
+        )
     if period is None or (clock := schema.clock(future)) is None:
         return
     check_period(schema, np.diff(clock), period, "The future")

@@ -19,7 +19,7 @@ from kennfeld._search.rules import Rules, compile_rules
 from kennfeld._table import Column
 from kennfeld._table.names import listed, match
 from kennfeld._table.phrases import quoted
-from kennfeld._types import Floats, Ints
+from kennfeld._types import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from kennfeld._model.dynamic.model import DynamicModel
@@ -39,6 +39,7 @@ class Wish:
     knobs: Ints
     future: Floats  # [steps, inputs], if nothing is moved.
     open_row: bool  # Whether the first move belongs to the last row of the past.
+    whole: Bools  # The knobs that take only whole numbers.
 
     def named(self, values: Floats) -> dict[str, Any]:
         return {column.name: column.decode(values[..., j]) for j, column in enumerate(self.columns[: values.shape[-1]])}
@@ -81,15 +82,34 @@ def read_wish(
         raise InputError(f"A plan cannot vary {model.inputs[j]}, which {cause}.")
     if not np.isfinite(request.point).all():
         raise InputError(f"fix needs a finite value for {model.inputs[int(np.isfinite(request.point).argmin())]}.")
+    for column, code in zip(schema.inputs, request.point, strict=True):
+        if column.levels and code < 0:
+            raise InputError(
+                f"The history never had {column.name} at {request.given[column.name]!r}, only at "
+                f"{quoted(column.levels)}, so no plan can be made for it."
+            )
     points, open_row = np.tile(request.point, (steps, 1)), bool(past.blank[request.knobs].all())
     if table is not None:
         check_follows(model, past, table, open_row)
+        for j in request.knobs[np.isin(request.knobs, forecast)]:
+            if table.frame[str(match(model.inputs[j], table.frame.columns))].count():
+                raise InputError(f"{model.inputs[j]} is both in vary and in future. Leave it out of one of them.")
         if given := [j for j in forecast if not request.free[j]]:
             values = read_inputs(replace(schema, inputs=tuple(schema.inputs[j] for j in given)), table)
             points[:, given] = values[np.minimum(np.arange(steps), len(values) - 1)]
     goals = (*request.goals, *(replace(goal, weight=_TIE_BREAK * goal.weight) for goal in request.tie_breaks))
+    fractional = (now != now.round()) | ((request.max_step > 0) & (request.max_step < 1))
+    whole = (model.handling.whole & ~fractional)[request.knobs]
     wish = Wish(
-        schema.inputs + schema.targets, request, goals, np.zeros((steps, 0)), low, request.knobs, points, open_row
+        schema.inputs + schema.targets,
+        request,
+        goals,
+        np.zeros((steps, 0)),
+        low,
+        request.knobs,
+        points,
+        open_row,
+        whole,
     )
     usual = wish.evaluate(typical_rows(model))
     finite = [column[np.isfinite(column)] for column in usual.T]
