@@ -122,3 +122,16 @@ def test_a_full_disk_leaves_the_old_file_and_no_litter(boiler, tmp_path, monkeyp
     with pytest.raises(kf.InputError, match="No space left"):
         boiler.model.save(tmp_path / "model.kf")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda trust: trust["predictors"][0]["shape"].update(rows=-1),
+        lambda trust: trust["predictors"][0]["held_out_linear"].update(shape=[500, 1]),
+        lambda trust: trust["familiarity"]["taboos"]["may_miss"].update(shape=[2]),
+    ],
+)
+def test_parts_that_only_some_rows_would_trip_over_are_refused_at_load(saved, tmp_path, change):
+    with pytest.raises(kf.InputError, match="damaged"):
+        kf.load(rewrite(saved, tmp_path / "changed.kf", fields=lambda tree: change(tree["trust"])))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from kennfeld._errors import InputError
 from kennfeld._model import storage
 from kennfeld._model.advice import recommend, recommend_each, tradeoff
@@ -31,6 +33,8 @@ class Model:
         shapes = [(size, len(column.levels)) if column.levels else (size,) for column in self.schema.targets]
         if levels != self.trust.features.levels.tolist() or shapes != [p.held_out.shape for p in self.trust.predictors]:
             raise InputError("The nets do not fit the columns.")
+        if self.trust.familiarity.taboos.may_miss.shape != (len(levels),):
+            raise InputError("The list of inputs with gaps does not fit the columns.")
 
     @property
     def schema(self) -> Schema:
@@ -92,7 +96,7 @@ class Model:
     def rehearse(self) -> None:
         """Use every net once, so that parts which do not fit together fail at load and not later."""
         storage.check_finite(self.trust, gaps=("held_out", "held_out_error", "held_out_linear"))
-        self.trust.assess(self.history.points[:2])
+        self.trust.assess(np.vstack([self.history.points[:2], np.full(len(self.inputs), np.nan)]))
 
     def __repr__(self) -> str:
         return str(self.summary)

@@ -47,7 +47,8 @@ class Predictor:
     ceiling: float | None = None
 
     def __post_init__(self) -> None:
-        if not self.scale > 0 or not len(self.held_out) == len(self.held_out_error) == len(self.held_out_linear):
+        shapes = self.held_out_linear.shape, self.held_out_error.shape
+        if not self.scale > 0 or shapes != (self.held_out.shape, self.held_out.shape[:1]):
             raise InputError("A target's nets do not fit its history.")
 
     @property

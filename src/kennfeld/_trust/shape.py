@@ -29,7 +29,7 @@ class Shape:
     rows: int
 
     def __post_init__(self) -> None:
-        if self.levels.shape != self.scores.shape or self.levels.ndim != 1 or len(self.levels) < 2:
+        if self.levels.shape != self.scores.shape or self.levels.ndim != 1 or len(self.levels) < 2 or self.rows < 1:
             raise InputError("The table of interval widths is malformed.")
         if (np.diff(self.levels) <= 0).any() or (np.diff(self.scores) < 0).any():
             raise InputError("The table of interval widths is out of order.")
