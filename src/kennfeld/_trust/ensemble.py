@@ -63,9 +63,9 @@ class Trainer:
 
     def train(self, stage: str, names: list[str], members: range, crew: Crew) -> Floats:
         """[kinds, 2, scored rows, outputs], with NaN for members that are not trained yet."""
-        todo = [(name, member) for name in reversed(names) for member in members]  # The slow kinds go first.
-        jobs = [partial(_member, *self.views[n], self.wanted, self.folds, m, self.seeds[n][m]) for n, m in todo]
-        for (name, member), (net, curve, answers) in zip(todo, crew.run(stage, jobs), strict=True):
+        pending = [(name, member) for name in reversed(names) for member in members]  # The slow kinds go first.
+        jobs = [partial(_member, *self.views[n], self.wanted, self.folds, m, self.seeds[n][m]) for n, m in pending]
+        for (name, member), (net, curve, answers) in zip(pending, crew.run(stage, jobs), strict=True):
             self.nets[name].append(net)
             self.curves.setdefault(name, curve)
             for side, rows in enumerate(self.folds.holding(member)):

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from kennfeld._text import grid, number
+from kennfeld._text import grid, number, titled
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,8 +53,7 @@ def describe(advice: "Advice") -> str:
 
 
 def _titled(advice: "Advice", name: str) -> str:
-    unit = advice.units.get(name)
-    return f"{name} [{unit}]" if unit and unit not in name else name
+    return titled(name, advice.units.get(name, ""))
 
 
 def _cell(value: Any) -> str:
