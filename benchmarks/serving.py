@@ -4,10 +4,7 @@ Without a model it fits two: the demo's spray dryer, and a simulated plant with 
 """
 
 import argparse
-import re
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +14,7 @@ import httpx
 import numpy as np
 import onnxruntime
 from playwright.sync_api import sync_playwright
+from timing import serving
 
 import kennfeld as kf
 from kennfeld._demo import dryer
@@ -101,13 +99,8 @@ def measure(path: Path, folder: Path) -> dict[str, list[float]]:
     points = model.history.points[np.isfinite(model.history.points).all(1)][:1000]
     columns = {column.name: column.decode(codes) for column, codes in zip(model.schema.inputs, points.T, strict=True)}
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*(v.tolist() for v in columns.values()), strict=True)]
-    command = [sys.executable, "-m", "kennfeld", "serve", str(path), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            address = next(found[0] for line in server.stderr if (found := re.search(r"http://\S+", line)))
-            times = in_browser(address) | over_http(address, rows)
-        finally:
-            server.terminate()
+    with serving(path) as (address, _):
+        times = in_browser(address) | over_http(address, rows)
     times["write the report"] = milliseconds(lambda: model.report(folder / "report.html"), 3)
     times["export and check ONNX"] = milliseconds(lambda: export(model, folder / "model.onnx"), 3)
     graph, one = onnxruntime.InferenceSession(folder / "model.onnx"), {name: v[:1] for name, v in columns.items()}
