@@ -58,6 +58,12 @@ def test_library_command_line_http_and_onnx_agree(model, client, tmp_path):
         assert values.astype(float) == pytest.approx(library[name].cast(float).to_numpy(), rel=0, abs=1e-3), name
 
 
+def test_nan_from_a_python_client_is_a_gap(model, client):
+    body = json.dumps({"rows": [USUAL | {"moisture": float("nan")}] * 2})
+    answer = client.post("/api/predict", content=body, headers={"Content-Type": "application/json"})
+    assert answer.json() == {"rows": model.predict([USUAL | {"moisture": None}] * 2).to_dicts()}
+
+
 def test_recommend_and_explain_return_the_librarys_fields(model, client):
     assert client.post("/api/recommend", json=QUESTION).json() == plain(model.recommend(**QUESTION))
     assert client.post("/api/explain", json={"row": ROWS[5]}).json() == plain(model.explain(ROWS[5]))

@@ -1,5 +1,7 @@
 """The command line: each module in `commands` holds one function of its own name that parses, calls and prints."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -26,6 +28,7 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting Numba's and polars' objects at exit would take a tenth of a second.
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # A Windows pipe cannot encode every column name.

@@ -4,7 +4,9 @@ import io
 import os
 import sys
 from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -114,7 +116,7 @@ def to_frame(data: Any, positions: Sequence[int] | None = None) -> pl.DataFrame:
         pairs = [(name, value if _is_column(value) else [value] * height) for name, value in data.items()]
         pairs = _by_label(pairs)
     elif isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
-        names = dict.fromkeys(name for row in data for name in row)
+        names = dict.fromkeys(chain.from_iterable(data))
         pairs = [(name, [row.get(name) for row in data]) for name in names]
     elif hasattr(data, "__arrow_c_stream__"):
         return pl.DataFrame(data)
@@ -178,6 +180,9 @@ def _series(name: str, values: Any) -> pl.Series:
             return pl.Series(name, values.astype(f"{values.dtype.kind}8[us]"))
         if values.dtype.kind in "biuf":
             return pl.Series(name, values if values.dtype.isnative and values.itemsize <= 8 else values.astype(float))
+    elif isinstance(values, list) and set(map(type, values)) - {int, type(None)} == {float}:  # As from JSON: be quick.
+        with suppress(OverflowError):
+            return pl.Series(name, np.array(values, float), nan_to_null=True)
     cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in values]
     cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
     kinds = {type(cell) for cell in cells} - {type(None)}

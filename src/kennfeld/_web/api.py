@@ -1,9 +1,12 @@
 """The routes for other programs. They take the library's arguments and return its fields."""
 
 import inspect
+from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+import msgspec
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from kennfeld._model.advice import Advice, recommend
@@ -15,7 +18,7 @@ from kennfeld._web.replies import reply
 from kennfeld._web.workspace import Space
 
 MOST_ROWS = 100_000
-Row = dict[str, bool | int | float | str | None]
+Row = dict[str, float | str | int | bool | None]  # Commonest first: each type that is tried in vain costs time.
 Key = Annotated[str | None, Query(description="A model fitted in the page. Default: the one that is served.")]
 
 
@@ -40,6 +43,25 @@ class Problem(BaseModel):
     detail: str = Field(description="One sentence that names the cause.")
 
 
+class _QuickRequest(Request):
+    async def json(self) -> Any:
+        """msgspec is four times as fast. Python's parser still takes a client's NaN, and words the errors."""
+        try:
+            return msgspec.json.decode(await self.body())
+        except ValueError:
+            return await super().json()
+
+
+class _QuickRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle = super().get_route_handler()
+
+        async def handle_quickly(request: Request) -> Response:
+            return await handle(_QuickRequest(request.scope, request.receive))
+
+        return handle_quickly
+
+
 def _question() -> Any:
     """The arguments of `recommend`, read from its signature so that the two cannot part."""
     _, *parameters = inspect.signature(recommend).parameters.values()
@@ -52,7 +74,9 @@ def _question() -> Any:
 Question = _question()
 _PROBLEMS = {409: "There is no model yet", 413: "The body is too large", 422: "The input is wrong"}
 router = APIRouter(
-    prefix="/api", responses={status: {"model": Problem, "description": why} for status, why in _PROBLEMS.items()}
+    prefix="/api",
+    route_class=_QuickRoute,
+    responses={status: {"model": Problem, "description": why} for status, why in _PROBLEMS.items()},
 )
 
 
