@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 
@@ -21,6 +21,31 @@ def number(value: float, digits: int = 4, scale: float | None = None) -> str:
         return f"{value:.{digits}g}"
     text = f"{value:.{max(decimals, 0)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def percent(share: float) -> str:
+    """A chance that is never rounded up to certainty.
+
+    >>> percent(0.9), percent(0.975), percent(0.9999), percent(0.001)
+    ('90 %', '97.5 %', 'over 99 %', 'under 1 %')
+    """
+    if not 0.01 <= share <= 0.99:
+        return "over 99 %" if share > 0.99 else "under 1 %"
+    return f"{100 * share:.{1 if share > 0.97 else 0}f}".removesuffix(".0") + " %"
+
+
+def listed(items: Iterable[str]) -> str:
+    """
+    >>> listed(["a", "b", "c"])
+    'a, b and c'
+    """
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def setting(value: Any) -> str:
+    """A setting with all its digits, since those are what was checked."""
+    return "missing" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def titled(name: str, unit: str) -> str:

@@ -32,15 +32,15 @@ def test_todays_settings_come_from_a_file_and_the_report_is_written(run, tmp_pat
     (tmp_path / "now.csv").write_text("load,heat,feed rate,stir\n0.5,62,2.5,131\n")
     words = "--current", "now.csv", "--current", "heat=60", "--vary", "heat,feed rate", "--max-step", "heat=2"
     result = run("reactor.kf", "--maximize", "output", *words, "--json", "--report", "page.html")
-    assert json.loads(result.stdout)["settings"]["heat"] == 62 and "feed rate" in (tmp_path / "page.html").read_text(
-        "utf-8"
-    )
+    assert json.loads(result.stdout)["settings"]["heat"] == 62
+    assert "feed rate" in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_tables_are_printed_or_written_but_never_over_their_source(run, tmp_path):
     (tmp_path / "loads.csv").write_text("load\n0.2\n0.8\n9\n")
     question = "reactor.kf", "--maximize", "output", "--situations", "loads.csv"
-    assert "Row 3: The given inputs are unfamiliar" in run(*question).stdout
+    printed = run(*question).stdout.splitlines()
+    assert printed[2].split() == ["load", "0.2", "0.8"] and "Row 3: The given inputs are unfamiliar" in printed[-1]
     run(*question, "-o", "advice.csv")
     heat = pl.read_csv("advice.csv")["heat"]
     assert heat[0] < heat[1] and heat[2] is None

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kennfeld import InputError
-from kennfeld._expression import parse
+from kennfeld._expression import parse, spelt_name
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 COLUMNS = {
@@ -86,10 +86,9 @@ def test_arithmetic_and_its_linear_form_agree_with_python(text):
 
 
 @quick
-@given(st.text(min_size=1))
+@given(st.text(min_size=1) | st.sampled_from(["in", "not", "OR", "min", "true"]))
 def test_any_column_name_can_be_quoted(name):
-    quoted = name.replace("`", "``")
-    assert parse(f"`{quoted}` + 1", [name]).evaluate({name: 1.0}) == 2
+    assert parse(f"{spelt_name(name)} + 1", [name]).evaluate({name: 1.0}) == 2
 
 
 @quick

@@ -21,9 +21,8 @@ def test_limits_that_sum_to_110_are_named_with_the_nearest_that_can_be_had(recip
     )
     assert advice.verdict == "none" and advice.settings is None
     assert advice.conflict == ("resin >= 50", "filler >= 20", "solvent >= 40")
-    assert "resin + filler + solvent == 100" in advice.reason and advice.closest.settings["solvent"] == pytest.approx(
-        30, abs=0.2
-    )
+    assert "resin + filler + solvent == 100" in advice.reason
+    assert advice.closest.settings["solvent"] == pytest.approx(30, abs=0.2)
 
 
 @pytest.mark.parametrize("question", [{"hit": {"output": 120}}, {"minimize": "heat", "require": "output >= 120"}])
@@ -100,6 +99,21 @@ def test_a_ratio_is_not_driven_to_a_divisor_of_zero(reactor):
 
 def test_a_goal_of_inputs_alone_is_not_doubted_for_the_models_sake(reactor):
     assert "uncertainty" not in reactor.model.recommend(minimize="sqrt(heat - 60)", fix={"load": 0.5}).reason
+
+
+def test_a_situation_is_never_left_free_for_the_way_that_its_column_is_named():
+    load, heat = np.random.default_rng(0).uniform(1, 2, (2, 60))
+    model = kf.fit({"load [t/h]": load, "fan": load[::-1], "heat": heat, "y": load + heat}, "y", n_jobs=1)
+    assert model.recommend_each({"load": [1.25], "fan": [1.5]}, maximize="y")["load [t/h]"][0] == 1.25
+    with pytest.raises(kf.InputError, match="Convert it first"):
+        model.recommend_each({"load [kg/h]": [1250], "fan": [1.5]}, maximize="y")
+
+
+def test_a_column_named_like_a_keyword_can_be_part_of_a_sum(make_plant):
+    share, other = np.random.default_rng(0).uniform(20, 80, (2, 60)).round()
+    columns = {"in": share, "out": 100 - share, "other": other}
+    chosen = make_plant(columns, {"y": lambda **c: c["in"] + c["other"]}, 0.5).model.recommend(maximize="y").settings
+    assert chosen["in"] + chosen["out"] == 100
 
 
 def test_pure_noise_promises_no_gain(make_plant):

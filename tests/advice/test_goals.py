@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -108,6 +109,7 @@ def test_settings_that_break_a_rule_are_not_kept(reactor):
     today = TODAY | {"heat": 74.0}
     advice = reactor.model.recommend(maximize="output", current=today, vary=["heat"], require="heat <= 65")
     assert advice.verdict != "keep" and advice.settings["heat"] == 65 and advice.gain["output"].value < 0
+    assert re.search(r"output: [\d.]+ worse than today \(from [\d.]+ to [\d.]+\)", str(advice))
 
 
 def test_from_unknown_settings_the_advice_leads_back_and_claims_no_gain(reactor):
@@ -189,9 +191,5 @@ def test_a_table_of_situations_gives_the_same_advice_row_by_row(reactor):
 
 def test_advice_is_plain_data(recipe):
     fields = json.loads(json.dumps(plain(recipe.model.recommend(maximize="gloss")), allow_nan=False))
-    assert fields["settings"]["supplier"] == "B" and set(fields["outcomes"]["gloss"]) == {
-        "value",
-        "error",
-        "low",
-        "high",
-    }
+    assert fields["settings"]["supplier"] == "B"
+    assert set(fields["outcomes"]["gloss"]) == {"value", "error", "low", "high"}

@@ -53,10 +53,9 @@ def test_inputs_that_follow_keep_more_of_a_map_known(model):
 
 
 def test_a_category_can_span_a_map_of_a_chance(model):
-    surface = model.plot("map", "grade", "air", target="state", label="fine", at={"<b>x</b>": 75, "secret": 5500}).data[
-        0
-    ]
-    rows = {"grade": "01", "air": list(surface.y), "<b>x</b>": 75, "secret": 5500}
+    at = {"<b>x</b>": 75, "secret": 5500}
+    surface = model.plot("map", "grade", "air", target="state", label="fine", at=at).data[0]
+    rows = at | {"grade": "01", "air": list(surface.y)}
     assert np.array(surface.z)[:, 0] == pytest.approx(100 * model.predict(rows)["state_p_fine"], abs=0.1)
 
 

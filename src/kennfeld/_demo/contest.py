@@ -8,8 +8,8 @@ import numpy as np
 
 from kennfeld._demo.dryer import KNOBS, TODAY, UNITS, truth
 from kennfeld._model.advice import Advice
-from kennfeld._model.advice.printing import HEADLINES, setting
-from kennfeld._text import grid
+from kennfeld._model.advice.printing import HEADLINES
+from kennfeld._text import grid, setting
 from kennfeld._types import Floats
 
 if TYPE_CHECKING:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from kennfeld._model.advice.printing import percent, setting
-from kennfeld._model.advice.result import Advice, Outcome
+from kennfeld._model.advice.printing import outcome_text, window_text
+from kennfeld._model.advice.result import Advice
 from kennfeld._report.figures.map import map_figure
 from kennfeld._report.figures.plane import choose_plane
 from kennfeld._report.figures.subject import Subject, point_at
 from kennfeld._report.figures.theme import Figure
 from kennfeld._report.figures.tradeoff import tradeoff_figure
 from kennfeld._report.pages import render, write_page
-from kennfeld._text import number, titled
+from kennfeld._text import number, percent, setting, titled
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
@@ -68,10 +68,10 @@ def advice_body(advice: Advice, figure: Figure | None = None) -> str:
     rows = [
         {
             "name": titled(name, advice.units.get(name, "")),
-            "value": _expected(outcomes[name]) if name in outcomes else setting(settings[name]),
+            "value": outcome_text(outcomes[name]) if name in outcomes else setting(settings[name]),
             "today": setting(advice.current[name]) if advice.current and name in settings else "",
             "change": _change(advice, name),
-            "window": _window(advice.windows.get(name), settings.get(name)),
+            "window": window_text(advice, name) if name in advice.windows else "",
             "runs": [_measured(run[name], advice._scales.get(name)) for run in cells],
             "outcome": name in outcomes,
         }
@@ -99,10 +99,6 @@ def advice_map(model: "Model", advice: Advice) -> Figure | None:
     return map_figure(choose_plane(subject, point, x, y, marks=tuple(marks.values())), marks=marks)
 
 
-def _expected(outcome: Any) -> str:
-    return number(outcome.value, 3, outcome.error) if isinstance(outcome, Outcome) else str(outcome.value)
-
-
 def _measured(value: Any, scale: float | None = None) -> str:
     return number(value, 4, scale) if isinstance(value, float) else "–" if value is None else str(value)
 
@@ -114,10 +110,3 @@ def _change(advice: Advice, name: str) -> str:
     if not (isinstance(old, float) and isinstance(new, float) and np.isfinite(old)):
         return "change"
     return f"{'▲' if new > old else '▼'} {number(abs(new - old))}"
-
-
-def _window(window: tuple[Any, ...] | None, value: Any) -> str:
-    if window is None:
-        return ""
-    ends = dict.fromkeys(map(setting, window))
-    return (" to " if isinstance(value, float) and len(window) == 2 else ", ").join(ends) if len(ends) > 1 else "exact"

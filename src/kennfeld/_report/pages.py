@@ -10,9 +10,8 @@ import msgspec
 from markupsafe import Markup
 
 from kennfeld._files import replacing
-from kennfeld._model.advice.printing import percent, setting
 from kennfeld._report.figures.theme import Figure
-from kennfeld._text import number, titled
+from kennfeld._text import number, percent, setting, titled
 
 
 def render(template: str, **values: Any) -> Markup:

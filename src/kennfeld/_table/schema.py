@@ -78,6 +78,16 @@ class Schema:
         chosen = [columns[i] for i in self._locate(tuple(frame.columns))]
         return Encoded(*self._encode_frame(chosen, None))
 
+    def given(self, table: Table) -> dict[Column, pl.Series]:
+        """Those of the inputs that a table has. One in another unit is refused, and not taken to be absent."""
+        names = table.frame.columns
+        others = [name for name in names if name not in {column.name for column in self.inputs + self.targets}]
+        present = tuple(column for column in self.inputs if _lookup(column.name, names, others))
+        for column in set(self.inputs) - set(present):
+            if unit_in(column.name) and (other := match(BRACKETED.sub("", column.name), others)):
+                _check_unit(other, unit_in(other), column.unit)
+        return dict(zip(present, self._select(present, table), strict=True))
+
     def outcomes(self, table: Table) -> Floats:
         """The measured targets, of which one suffices. NaN in rows that `where` or the audit would leave out."""
         decimal = table.reading.decimal

@@ -5,11 +5,12 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 
 from kennfeld._errors import InputError
-from kennfeld._model.advice.printing import setting
-from kennfeld._model.advice.request import quoted, read_request
+from kennfeld._expression import spelt_level, spelt_name
+from kennfeld._model.advice.request import read_request
 from kennfeld._model.model import Model
 from kennfeld._report.advice import advice_body, advice_map, tradeoff_body
 from kennfeld._table import Column
+from kennfeld._text import setting
 from kennfeld._web.api import Body
 from kennfeld._web.exploring import Settings, checked_point
 from kennfeld._web.replies import FieldError, blaming, reply
@@ -30,7 +31,7 @@ class Clause(Body):
     def expression(self) -> str:
         if not self.column and not self.formula.strip():
             raise InputError("Type a formula, or remove this line.")
-        return quoted(self.column) if self.column else self.formula.strip()
+        return spelt_name(self.column) if self.column else self.formula.strip()
 
 
 class Goal(Clause):
@@ -77,16 +78,17 @@ def read_form(model: Model, form: Form) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
     for goal in form.goals:
         with blaming(goal.field):
+            own: Any = goal.column or goal.expression  # A name alone needs no backticks, and the answer quotes it.
             if goal.kind == "hit":
-                own: Any = {goal.column or goal.expression: _value(model, goal)}
+                own = {own: _value(model, goal)}
                 arguments["hit"] = arguments.get("hit", {}) | own
             else:
-                arguments.setdefault(goal.kind, []).append(own := goal.expression)
+                arguments.setdefault(goal.kind, []).append(own)
             read_request(model.schema, **{goal.kind: own})
     for limit in form.limits:
         with blaming(limit.field):
             value = _value(model, limit)
-            written = "'{}'".format(value.replace("'", "''")) if isinstance(value, str) else setting(value)
+            written = spelt_level(value) if isinstance(value, str) else setting(value)
             arguments.setdefault("require", []).append(condition := f"{limit.expression} {limit.kind} {written}")
             read_request(model.schema, require=condition)
     if not form.vary:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from kennfeld._model.advice.printing import setting
 from kennfeld._report.commands import command
+from kennfeld._text import setting
 from kennfeld._web.workspace import Answer, Fitted
 
 _SWITCHES = {"classes": ("--numbers", "--classes"), "dayfirst": ("--monthfirst", "--dayfirst")}

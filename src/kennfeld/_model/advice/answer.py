@@ -10,7 +10,6 @@ from kennfeld._model.advice import trials
 from kennfeld._model.advice.choosing import settings_of
 from kennfeld._model.advice.domain import embed
 from kennfeld._model.advice.evidence import EDGE, best_past, limited_by, windows
-from kennfeld._model.advice.printing import listed, percent, setting
 from kennfeld._model.advice.promise import gain_of, goal_values, outcomes_at
 from kennfeld._model.advice.refusal import Refusal
 from kennfeld._model.advice.request import Request, Texts, read_request
@@ -18,7 +17,7 @@ from kennfeld._model.advice.result import Advice
 from kennfeld._model.advice.survey import survey_of
 from kennfeld._model.advice.verdict import ROWS_FOR_GO, Decision, decide, rows_in_words, rows_nearby
 from kennfeld._model.neighbours import named
-from kennfeld._text import number
+from kennfeld._text import listed, number, percent, setting
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
@@ -73,13 +72,11 @@ def recommend(
     request = read_request(model.schema, **arguments)
     decision = decide(model, request)
     advice = in_brief(model, request, decision)
-    if isinstance(decision, Refusal):
-        return (
-            advice
-            if decision.point is None
-            else replace(advice, nearest=model.neighbours.describe(decision.point[0], _SHOWN))
-        )
-    return _with_evidence(advice, decision)
+    if isinstance(decision, Decision):
+        return _with_evidence(advice, decision)
+    if decision.point is None:
+        return advice
+    return replace(advice, nearest=model.neighbours.describe(decision.point[0], _SHOWN))
 
 
 def in_brief(model: "Model", request: Request, decision: Decision | Refusal) -> Advice:
@@ -127,10 +124,8 @@ def _with_evidence(advice: Advice, decision: Decision) -> Advice:
     proposed = trials.alone(problem, settings, decision.followers)
     if EDGE in limits and problem.goals and not proposed:
         proposed = trials.past_the_edge(problem, settings)
-    count, nearest = (
-        rows_nearby(problem, settings),
-        problem.model.neighbours.describe(embed(problem.request, settings[None])[0], _SHOWN),
-    )
+    count = rows_nearby(problem, settings)
+    nearest = problem.model.neighbours.describe(embed(problem.request, settings[None])[0], _SHOWN)
     strength = "thin" if count < ROWS_FOR_GO else "fair" if count < 10 else "good"
     next_step = advice.next_step
     if decision.followers:

@@ -11,7 +11,8 @@ from kennfeld._model.advice.problem import Problem
 from kennfeld._model.advice.request import Request
 from kennfeld._table import Schema
 
-_DUST = 1e-12
+DUST = 1e-12
+"""The share by which binary arithmetic may miss an inequality."""
 _MOST_CORNERS = 12
 
 
@@ -28,7 +29,7 @@ def breaches(problem: Problem, settings: Mapping[str, Any]) -> list[str]:
     return found
 
 
-def broken_rules(schema: Schema, request: Request, settings: Mapping[str, Any], dust: float = _DUST) -> list[str]:
+def broken_rules(schema: Schema, request: Request, settings: Mapping[str, Any], dust: float = DUST) -> list[str]:
     """The demands on inputs that `settings` break. An inequality may be missed by the share `dust`."""
     found, changes = [], 0
     for j, column in enumerate(schema.inputs):
@@ -38,7 +39,7 @@ def broken_rules(schema: Schema, request: Request, settings: Mapping[str, Any], 
         changes += 1
         if not request.free[j] or not np.isfinite(value):
             found.append(f"the given {column.name}")
-        if abs(value - given) > request.max_step[j] + _DUST * max(abs(value), abs(given)):
+        if abs(value - given) > request.max_step[j] + DUST * max(abs(value), abs(given)):
             found.append(f"the largest step of {column.name}")
         if (step := request.steps.get(j)) and abs(value / step - round(value / step)) > 1e-6:
             found.append(f"the steps of {column.name}")

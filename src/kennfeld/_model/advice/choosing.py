@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kennfeld._model.advice.check import breaches, broken_rules
+from kennfeld._model.advice.check import DUST, breaches, broken_rules
 from kennfeld._model.advice.domain import embed
 from kennfeld._model.advice.problem import TERRITORY, Pledge, Problem
 from kennfeld._model.advice.request import Goal
@@ -44,7 +44,7 @@ def choose(problem: Problem) -> tuple[Problem, Floats] | None:
 def checked(problem: Problem, found: Scored) -> Floats | None:
     """The best rounding that passes the check. One that needs no allowance for binary arithmetic comes first."""
     schema, candidates = problem.model.schema, problem.dialled(found).points[:20]
-    for dust in (0.0, 1e-12):
+    for dust in (0.0, DUST):
         for settings in candidates:
             shown = settings_of(problem, settings)
             if not broken_rules(schema, problem.request, shown, dust) and not breaches(problem, shown):

@@ -1,45 +1,20 @@
 """Advice as text for a terminal."""
 
 import textwrap
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from kennfeld._text import grid, number, titled
+from kennfeld._table.phrases import clip
+from kennfeld._text import grid, number, percent, setting, titled
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from kennfeld._model.advice.result import Advice
+    from kennfeld._model.advice.result import Advice, Gain
 
 HEADLINES = {"go": "GO", "trial": "TRIAL FIRST", "keep": "KEEP", "none": "NO ADVICE"}
 _WIDTH = 100
 _LABEL = 12
 _LONGEST_CELL = 28
-
-
-def percent(share: float) -> str:
-    """A chance that is never rounded up to certainty.
-
-    >>> percent(0.9), percent(0.975), percent(0.9999), percent(0.001)
-    ('90 %', '97.5 %', 'over 99 %', 'under 1 %')
-    """
-    if not 0.01 <= share <= 0.99:
-        return "over 99 %" if share > 0.99 else "under 1 %"
-    return f"{100 * share:.{1 if share > 0.97 else 0}f}".removesuffix(".0") + " %"
-
-
-def listed(items: Iterable[str]) -> str:
-    """
-    >>> listed(["a", "b", "c"])
-    'a, b and c'
-    """
-    *others, last = items
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def setting(value: Any) -> str:
-    """A setting with all its digits, since those are what was checked."""
-    return "missing" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def describe(advice: "Advice") -> str:
@@ -52,13 +27,23 @@ def describe(advice: "Advice") -> str:
     return "\n\n".join(part for part in parts if part)
 
 
+def outcome_text(outcome: Any) -> str:
+    return number(outcome.value, 3, outcome.error) if hasattr(outcome, "error") else str(outcome.value)
+
+
+def window_text(advice: "Advice", name: str) -> str:
+    """A range for a number, and a list for levels."""
+    window = advice.windows[name]
+    is_range = isinstance(window[0], float) and len(window) == 2
+    return (" to " if is_range else ", ").join(map(setting, window)) if len(set(window)) > 1 else "exact"
+
+
 def _titled(advice: "Advice", name: str) -> str:
     return titled(name, advice.units.get(name, ""))
 
 
 def _cell(value: Any) -> str:
-    text = setting(value)
-    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 3] + "..."
+    return clip(setting(value), _LONGEST_CELL)
 
 
 def _table(advice: "Advice") -> str:
@@ -71,14 +56,11 @@ def _table(advice: "Advice") -> str:
 
     title = {"none": "nearest to be had", "keep": "today"}.get(advice.verdict, "recommended")
     columns = {title: {name: setting(value) for name, value in shown.settings.items()}}
-    for name, outcome in shown.outcomes.items():
-        columns[title][name] = (
-            number(outcome.value, 3, outcome.error) if hasattr(outcome, "error") else str(outcome.value)
-        )
+    columns[title] |= {name: outcome_text(outcome) for name, outcome in shown.outcomes.items()}
     if advice.current is not None and advice.verdict != "keep":
         columns["today"] = {n: "same" if v == shown.settings[n] else _cell(v) for n, v in advice.current.items()}
     if advice.windows:
-        columns["window"] = {name: _window(window, shown.settings[name]) for name, window in advice.windows.items()}
+        columns["window"] = {name: clip(window_text(advice, name), 2 * _LONGEST_CELL) for name in advice.windows}
     for near in advice.nearest[:1]:
         columns[f"nearest run (line {near.line})"] = measured(near.inputs | near.outcomes)
     if past := advice.best_past:
@@ -86,12 +68,6 @@ def _table(advice: "Advice") -> str:
     rows = [[_titled(advice, name), *(cells.get(name, "") for cells in columns.values())] for name in columns[title]]
     rows.insert(len(shown.settings), [""] * len(rows[0]))
     return grid([["", *columns], *rows])
-
-
-def _window(window: tuple[Any, ...], value: Any) -> str:
-    if isinstance(value, float) and len(window) == 2:
-        return f"{setting(window[0])} to {setting(window[1])}" if window[0] < window[1] else "exact"
-    return _cell(", ".join(map(str, window))) if len(window) > 1 else "exact"
 
 
 def _notes(advice: "Advice") -> str:
@@ -108,11 +84,7 @@ def _notes(advice: "Advice") -> str:
     unsure = [f"{text}: {percent(chance)}" for text, chance in advice.chances.items() if chance < 1]
     if len(unsure) > 1 and advice.chance is not None:
         unsure.append(f"all together: {percent(advice.chance)}")
-    gains = [
-        f"{goal}: {number(gain.value, 3)} " + ("better" if gain.value >= 0 else "worse").strip() + _least(gain)
-        for goal, gain in advice.gain.items()
-        if advice.verdict != "keep"
-    ]
+    gains = [f"{goal}: {_gain(gain)}" for goal, gain in advice.gain.items() if advice.verdict != "keep"]
     notes = {
         "Expect": expected,
         "Chances": unsure,
@@ -128,17 +100,20 @@ def _notes(advice: "Advice") -> str:
     )
 
 
-def _least(gain: Any) -> str:
-    return (
-        f" than today (from {number(gain.low, 3)} to {number(gain.high, 3)})" if gain.low < gain.high else " than today"
-    )
+def _gain(gain: "Gain") -> str:
+    """A loss is worded as one, so its figures are positive too."""
+    sign, word = (1, "better") if gain.value >= 0 else (-1, "worse")
+    ends = " to ".join(number(end, 3) for end in sorted([sign * gain.low, sign * gain.high]))
+    return f"{number(sign * gain.value, 3)} {word} than today" + (f" (from {ends})" if gain.low < gain.high else "")
 
 
 def describe_table(table: "pl.DataFrame") -> str:
-    """A table of advice. Its last column, the reasons, goes below it for the rows that have no advice."""
-    rows = [
+    """A table of advice, turned if that makes it narrower. The reasons for rows that have no advice go below it."""
+    rows = [table.columns[:-1]] + [
         ["" if v is None else number(v, 6) if isinstance(v, float) else _cell(v) for v in row[:-1]]
         for row in table.rows()
     ]
+    turned = [["", *map(str, range(1, len(rows)))], *zip(*rows, strict=True)]
+    text = min(grid(rows), grid(turned), key=lambda text: max(map(len, text.split("\n"))))
     refused = [f"Row {i + 1}: {row[-1]}" for i, row in enumerate(table.rows()) if row[0] == "none"]
-    return "\n".join([grid([table.columns[:-1], *rows]), *refused])
+    return "\n".join([text, *refused])

@@ -72,7 +72,7 @@ class Problem:
             goal: goal.expression.evaluate(survey.measured).astype(float) for goal in request.goals + request.tie_breaks
         }
         yardsticks = {goal.expression: _yardstick(values) for goal, values in measured.items()}
-        costs = np.zeros(len(survey.history.points)) + measured_costs(survey, request.goals, yardsticks)
+        costs = measured_costs(survey, request.goals, yardsticks)
         usual, starts = starts_from_history(survey, request, costs, np.random.default_rng(request.seed))
         today = trust.features.look(request.point[None])
         knows_current = request.has_current and bool(trust.familiarity.known(trust.familiarity(today))[0])

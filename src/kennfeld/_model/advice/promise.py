@@ -86,7 +86,7 @@ def _rests_on_evidence(problem: Problem, goal: Goal, gain: Gain) -> bool:
     if not goal.sense or goal.expression.op != "name" or goal.expression.value not in names:
         return True
     predictor = model.trust.predictors[target := names.index(goal.expression.value)]
-    scored = np.flatnonzero(np.isfinite(predictor.held_out))
+    scored = predictor.scored
     if gain.value > _PLAIN * np.median(predictor.held_out_error[scored]):
         return True
     worth, scored = predictor.effective / len(scored), scored[evenly(len(scored), 5000)]

@@ -9,14 +9,13 @@ import numpy as np
 from kennfeld._expression import Expression
 from kennfeld._model.advice.choosing import checked, settings_of
 from kennfeld._model.advice.domain import embed, habits_in_play
-from kennfeld._model.advice.printing import listed, percent, setting
 from kennfeld._model.advice.problem import Problem
 from kennfeld._model.advice.promise import outcomes_at
 from kennfeld._model.advice.request import Goal, Request
 from kennfeld._model.advice.result import Closest
 from kennfeld._model.explain import explain_point
 from kennfeld._search.rules import margin
-from kennfeld._text import number
+from kennfeld._text import listed, number, percent, setting
 from kennfeld._trust.shape import rows_needed
 from kennfeld._types import Floats
 
@@ -160,9 +159,8 @@ def _cannot(demands: tuple[str, ...], confidence: float | None = None) -> str:
 
 
 def _closest(problem: Problem, settings: Floats) -> tuple[Closest, Floats]:
-    return Closest(settings_of(problem, settings), outcomes_at(problem, settings)), embed(
-        problem.request, settings[None]
-    )
+    closest = Closest(settings_of(problem, settings), outcomes_at(problem, settings))
+    return closest, embed(problem.request, settings[None])
 
 
 def _only(request: Request, kept: list[Demand], goals: tuple[Goal, ...]) -> Request:
@@ -187,7 +185,7 @@ def _smallest(demands: list[Demand], can_be_met: Callable[[list[Demand]], bool])
         while start < len(demands):
             rest = demands[:start] + demands[start + size :]
             demands, start = (demands, start + size) if not rest or can_be_met(rest) else (rest, start)
-    return demands or ["request"]
+    return demands
 
 
 def _towards(condition: Expression, problem: Problem) -> Goal:

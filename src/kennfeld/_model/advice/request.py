@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kennfeld._errors import InputError, check_confidence, suggestion
-from kennfeld._expression import Expression, as_condition, parse
+from kennfeld._expression import Expression, as_condition, parse, spelt_level, spelt_name
 from kennfeld._table import Column, Schema
 from kennfeld._table.names import match
 from kennfeld._types import Bools, Floats, Ints
@@ -122,11 +122,6 @@ def read_request(
     )
 
 
-def quoted(name: str) -> str:
-    """A column's name as an expression must spell it."""
-    return name if name.isidentifier() else "`{}`".format(name.replace("`", "``"))
-
-
 def _formula(schema: Schema, text: str) -> Expression:
     """Parse `text`, and try it once so that wrong kinds of value are named before any search."""
     columns = {column.name: column for column in schema.inputs + schema.targets}
@@ -159,7 +154,8 @@ def _with_true_levels(node: Expression, columns: Mapping[str, Column]) -> Expres
 def _requirement(schema: Schema, text: str) -> Expression:
     expression = _formula(schema, text)
     if not expression.is_condition and not (expression.op == "name" and schema.find(expression.value).levels):
-        raise InputError(f"The requirement {text!r} is not a condition. Add a limit, as in '{text} <= 10'.")
+        example = f'"{text} <= 10"'
+        raise InputError(f"The requirement {text!r} is not a condition. Add a limit, in quotes for a shell: {example}.")
     for part in as_condition(expression).conjuncts:
         targets = [column for column in schema.targets if column.name in part.names]
         if len(targets) > 1 and any(column.levels for column in targets):
@@ -181,8 +177,7 @@ def _hit(schema: Schema, text: str, value: Any) -> Goal:
     name = match(str(text), [column.name for column in schema.inputs + schema.targets if column.levels])
     if name is None:
         return Goal(_formula(schema, text), 0, _number(value, f"The value to hit for {text}"))
-    level = str(value).replace("'", "''")
-    return Goal(_formula(schema, f"{quoted(name)} == '{level}'"), 1)
+    return Goal(_formula(schema, f"{spelt_name(name)} == {spelt_level(str(value))}"), 1)
 
 
 def _weighted(schema: Schema, goals: list[Goal], weights: Mapping[str, float]) -> list[Goal]:

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
 from kennfeld._model.advice.printing import describe
@@ -110,7 +109,11 @@ class Advice:
 
     def report(self, path: str | os.PathLike[str], model: "Model | None" = None) -> None:
         """Write one page of HTML for a manager. With the `model`, it shows the advice on a map."""
-        import_module("kennfeld._report").write_advice(self, path, model)
+        from kennfeld._report import write_advice
+
+        write_advice(self, path, model)
 
     def _repr_html_(self) -> str:
-        return import_module("kennfeld._report").advice_html(self)
+        from kennfeld._report import advice_html
+
+        return advice_html(self)

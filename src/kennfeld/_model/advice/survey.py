@@ -7,8 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from kennfeld._expression import Expression, parse
-from kennfeld._model.advice.request import quoted
+from kennfeld._expression import Expression, parse, spelt_name
 from kennfeld._search.followers import find_followers
 from kennfeld._search.habits import Knob, Tie, learn_knob, learn_ties
 from kennfeld._search.leftover import Leftover, learn_leftover
@@ -28,6 +27,8 @@ _surveys: "WeakKeyDictionary[Model, Survey]" = WeakKeyDictionary()
 @dataclass(frozen=True, eq=False)
 class Survey:
     history: History
+    numeric: Bools
+    """Whether each input is a number."""
     knobs: list[Knob]
     ties: list[Tie]
     scores: Floats
@@ -38,17 +39,11 @@ class Survey:
     """A point is near a real row if it is no further from it than most real rows are from theirs."""
     correlation: Floats
     """Between the targets' held-out errors."""
-    skilled: Bools
-    """Whether each target is predicted better than chance."""
     leftovers: list[Leftover | None]
 
     @cached_property
     def scale(self) -> Floats:
         return np.array([knob.scale for knob in self.knobs])
-
-    @cached_property
-    def numeric(self) -> Bools:
-        return np.array([not column.levels for column in self.history.schema.inputs])
 
     @cached_property
     def measured(self) -> dict[str, Any]:
@@ -95,36 +90,32 @@ def _surveyed(model: "Model") -> Survey:
     apart = np.where(distances > 1e-3, distances, distances[:, -1:]).min(1)  # A replicate is no neighbour.
     varying = sum(knob.low < knob.high for knob in knobs)
     reach = max(1.2 * float(np.quantile(apart, 0.95)), _NEAR_PER_INPUT * np.sqrt(varying))
-    misses, skilled = np.zeros(history.outcomes.shape), []
+    misses = np.zeros(history.outcomes.shape)
     for t, predictor in enumerate(model.trust.predictors):
-        skilled.append(predictor.credible)
         if not model.schema.targets[t].levels:
             misses[:, t] = np.nan_to_num((history.outcomes[:, t] - predictor.held_out) / predictor.held_out_error)
-    moments = misses.T @ misses + np.eye(len(skilled))
+    moments = misses.T @ misses + np.eye(len(model.targets))
     correlation = moments / np.sqrt(np.outer(np.diag(moments), np.diag(moments)))
     ties, sight = learn_ties(history.points, knobs, numeric), model.trust.features.look(history.points)
     leftovers = [None if column.levels else _leftover(model, t, sight) for t, column in enumerate(model.schema.targets)]
     familiarity = model.trust.familiarity
     views = familiarity.by_view(model.trust.features.look(history.points[evenly(len(history.points), 1500)]))
     own_scores = np.quantile(views[: 1 + bool(familiarity.views.denoisers)], 0.95, axis=1)
-    return Survey(history, knobs, ties, sight.scores, own_scores, reach, correlation, np.array(skilled), leftovers)
+    return Survey(history, numeric, knobs, ties, sight.scores, own_scores, reach, correlation, leftovers)
 
 
 def _leftover(model: "Model", target: int, sight: Sight) -> Leftover | None:
     predictor, features = model.trust.predictors[target], model.trust.features
-    rows = np.flatnonzero(np.isfinite(predictor.held_out))
-    rows = rows[evenly(len(rows), 10_000)]
+    rows = predictor.scored[evenly(len(predictor.scored), 10_000)]
     misses, errors = model.history.outcomes[rows, target] - predictor.held_out[rows], predictor.held_out_error[rows]
-    influence, worth = (
-        predictor.influence.swapped[features.source] * features.numeric,
-        min(predictor.effective / len(rows), 1),
-    )
+    influence = predictor.influence.swapped[features.source] * features.numeric
+    worth = min(predictor.effective / len(rows), 1)
     return learn_leftover(sight.inputs[rows], misses, errors, influence, predictor.scale, worth)
 
 
 def _spelt(tie: Tie, names: list[str]) -> str:
     def term(weight: float, name: str) -> str:
-        value = f"log({quoted(name)})" if tie.logarithmic else quoted(name)
+        value = f"log({spelt_name(name)})" if tie.logarithmic else spelt_name(name)
         return ("- " if weight < 0 else "+ ") + (value if abs(weight) == 1 else f"{abs(weight):.14g} * {value}")
 
     total = " ".join(term(weight, name) for weight, name in zip(tie.weights, names, strict=True) if weight)

@@ -15,7 +15,7 @@ from kennfeld._model.advice.request import Request, read_request
 from kennfeld._model.advice.result import Advice, Outcome
 from kennfeld._model.advice.verdict import Decision, decide, weighed
 from kennfeld._table import like
-from kennfeld._table.names import match, unused
+from kennfeld._table.names import unused
 from kennfeld._types import Progress
 
 if TYPE_CHECKING:
@@ -33,11 +33,11 @@ def recommend_each(model: "Model", situations: Any, *, progress: Progress | None
     table, inputs = model.schema.read(situations), model.schema.inputs
     if arguments.get("current") is not None:
         raise InputError("The table of situations holds the current settings, so leave out `current`.")
-    found = {column: name for column in inputs if (name := match(column.name, table.frame.columns))}
+    found = model.schema.given(table)
     if not found:
         raise InputError(f"The situations have none of the model's inputs, such as {inputs[0].name!r}.")
     fix = {model.schema.find(name).name: value for name, value in dict(arguments.pop("fix", None) or {}).items()}
-    codes = {column: column.codes(table.frame[name], table.reading.decimal) for column, name in found.items()}
+    codes = {column: column.codes(cells, table.reading.decimal) for column, cells in found.items()}
     is_current = all(column in found or column.name in fix for column in inputs)
     if is_current and arguments.get("vary") is None and not fix:
         raise InputError("The situations give every input. Name the ones that may move with `vary`.")
@@ -50,7 +50,7 @@ def recommend_each(model: "Model", situations: Any, *, progress: Progress | None
     sample = request_for({column.name: column.decode(0.0) for column in found})
     rows = []
     for i in range(table.frame.height):
-        values = {c.name: table.frame[name][i] if c.levels else float(codes[c][i]) for c, name in found.items()}
+        values = {c.name: cells[i] if c.levels else float(codes[c][i]) for c, cells in found.items()}
         try:
             request = request_for(values)
         except InputError as error:

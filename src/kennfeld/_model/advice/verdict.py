@@ -8,14 +8,13 @@ import numpy as np
 from kennfeld._model.advice.check import breaches
 from kennfeld._model.advice.choosing import choose, settings_of
 from kennfeld._model.advice.domain import embed
-from kennfeld._model.advice.printing import listed
 from kennfeld._model.advice.problem import TERRITORY, Problem
 from kennfeld._model.advice.promise import gain_of, is_credible
 from kennfeld._model.advice.refusal import Refusal, diagnose, missed_goal, unanswerable
 from kennfeld._model.advice.request import Request
 from kennfeld._model.advice.result import Verdict
 from kennfeld._model.advice.territory import COMFORT
-from kennfeld._text import number
+from kennfeld._text import listed, number
 from kennfeld._types import Floats
 
 if TYPE_CHECKING:
@@ -95,8 +94,8 @@ def _can_stay(problem: Problem, today: Floats) -> bool:
 def _unpredictable(problem: Problem) -> list[str]:
     """The goals' targets, if the goals rest on nothing but targets that the model cannot predict."""
     names = list(dict.fromkeys(name for goal in problem.goals for name in goal.expression.names))
-    targets = zip(problem.model.schema.targets, problem.survey.skilled, strict=True)
-    return names if set(names) <= {column.name for column, skilled in targets if not skilled} else []
+    targets = zip(problem.model.targets, problem.model.trust.predictors, strict=True)
+    return names if set(names) <= {name for name, predictor in targets if not predictor.credible} else []
 
 
 def _no_gain(problem: Problem, settings: Floats) -> str:
