@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -84,9 +85,14 @@ def over_http(address: str, rows: list[dict]) -> dict[str, list[float]]:
     }
 
 
-def in_browser(address: str) -> dict[str, list[float]]:
+@contextmanager
+def chromium(*switches: str):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[*QUIET, *switches])
+
+
+def in_browser(address: str) -> dict[str, list[float]]:
+    with chromium() as browser:
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.goto(address)
         page.wait_for_selector("#map + figcaption:not(:empty)")
