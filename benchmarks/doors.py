@@ -99,12 +99,13 @@ def run(folder, line):
 
 
 def shell(clock, frame, moving, folder):
-    files = {"table": frame, "one": frame[:1]}
+    files = {"table": frame, "one": frame[:1], "strange": frame[:1].with_columns(**STRANGE)}
     commands = {
         "Fit": "fit table.csv --target y",
         "Predict one row": "predict table.kf one.csv",
         "Predict all rows": "predict table.kf table.csv -o out.csv",
         "Recommend": "recommend table.kf --maximize y --fix x0=0",
+        "Explain": "explain table.kf strange.csv",
         "Check": "check table.kf table.csv",
         "Inspect": "inspect table.csv --target y",
         "Report": "report table.kf",

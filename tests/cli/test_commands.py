@@ -54,6 +54,19 @@ def test_recommend_finds_the_peak_and_declines_unknown_ground(run):
     assert (status, json.loads(out)["verdict"]) == (3, "none")
 
 
+def test_explain_takes_the_strangest_row_or_the_one_asked_for(run, folder):
+    (folder / "new.csv").write_text("heat,minutes,[b]line\n175,20,1\n175,90,1\n180,21,1\n")
+    status, out, err = run("explain runs.kf new.csv")
+    assert status == 0 and "Line 3" in err and "minutes is 90, above" in out
+    fields = json.loads(run("explain runs.kf new.csv --line 4 --json")[1])
+    assert fields["known"] and fields["row"]["heat"] == 180
+
+
+def test_help_lists_each_command_in_a_whole_sentence(run):
+    commands = run("--help")[1].partition("Commands:")[2]
+    assert "explain" in commands and "..." not in commands
+
+
 def test_check_exits_with_3_on_drift(run):
     assert run("check runs.kf runs.csv")[0] == 0
     status, out, _ = run("check runs.kf drifted.csv")
@@ -71,7 +84,8 @@ def test_check_exits_with_3_on_drift(run):
         ("fit runs.csv --target hardness -o runs.csv", "would be overwritten"),
         ("fit runs.csv --target hardness -o no/such.kf", "folder does not exist"),
         ("predict cut.kf runs.csv", "damaged"),
-        ("predict runs.csv runs.kf", "not a kennfeld model"),
+        ("predict runs.csv runs.kf", "is a table, not a kennfeld model"),
+        ("explain runs.kf few.csv --line 1", "lines 2 to 5"),
         ("check runs.kf runs.csv --confidence 90", "between 0 and 1"),
     ],
 )

@@ -9,7 +9,7 @@ import typer
 
 from kennfeld._errors import InputError
 
-_COMMANDS = ("demo", "inspect", "fit", "predict", "recommend", "check", "simulate", "plan", "report", "export", "serve")
+_COMMANDS = "demo inspect fit predict explain recommend check simulate plan report export serve"
 
 
 def build() -> typer.Typer:
@@ -22,7 +22,7 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in _COMMANDS:
+    for name in _COMMANDS.split():
         app.command()(getattr(import_module(f"kennfeld._cli.commands.{name}"), name))
     return app
 

@@ -9,9 +9,25 @@ from kennfeld._errors import InputError
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file written by `kennfeld fit`.")]
 TablePath = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, Excel or Parquet file.")]
+PastPath = Annotated[Path, typer.Argument(metavar="PAST", help="The latest rows, with inputs and targets.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 Confidence = Annotated[float, typer.Option(help="The share of outcomes that an interval should hold.")]
 Several = list[str] | None
+
+Inputs = Annotated[Several, typer.Option("--input", metavar="COLUMN", help="An input. Default: all usable columns.")]
+Time = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column that orders the rows. Default: the dates.")
+]
+Group = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that ties rows into batches.")]
+Where = Annotated[str | None, typer.Option(metavar="CONDITION", help='Use only rows that meet it, as in "feed > 10".')]
+Keep = Annotated[
+    Several,
+    typer.Option(metavar="WHAT", help="Overrule the audit for a column, or for a kind of finding such as shutdown."),
+]
+
+
+def output(text: str, metavar: str = "FILE") -> Any:
+    return typer.Option("--out", "-o", metavar=metavar, help=text)
 
 
 def repeated(metavar: str, text: str) -> Any:

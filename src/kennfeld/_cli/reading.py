@@ -52,17 +52,3 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
-
-
-Inputs = Annotated[
-    list[str] | None, typer.Option("--input", metavar="COLUMN", help="An input. Default: all usable columns.")
-]
-Time = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="The column that orders the rows. Default: the dates.")
-]
-Group = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that ties rows into batches.")]
-Where = Annotated[str | None, typer.Option(metavar="CONDITION", help='Use only rows that meet it, as in "feed > 10".')]
-Keep = Annotated[
-    list[str] | None,
-    typer.Option(metavar="WHAT", help="Overrule the audit for a column, or for a kind of finding such as shutdown."),
-]

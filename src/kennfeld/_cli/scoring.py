@@ -1,4 +1,4 @@
-"""Predictions for a file, part by part, and how they are printed."""
+"""Predictions for a file, part by part."""
 
 import json
 from collections.abc import Iterator
@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from kennfeld._cli.output import note
+from kennfeld._cli.preview import SHOWN_ROWS
 from kennfeld._errors import InputError
-from kennfeld._table import Column, beside
-from kennfeld._table.column import label
+from kennfeld._table import beside
 from kennfeld._table.phrases import count
-from kennfeld._text import grid, number, plain, titled
+from kennfeld._text import plain
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
 
-SHOWN_ROWS = 100
 _MOST_NOTES = 30
 
 
@@ -59,37 +58,10 @@ class Scoring:
         if self.as_json:
             print("\n]")
 
-    def preview(self) -> str:
-        targets = self.model.schema.targets
-        share = f"{100 * self.confidence:g} %"
-        header = ["line"]
-        for column in targets:
-            name = titled(column.name, column.unit)
-            header += [name, "chance wrong", f"{share} set"] if column.levels else [name, "error", f"{share} interval"]
-        cells = [[*header, "familiarity", "known"]]
-        for line, row in self.first:
-            outcomes = chain.from_iterable(_cells(column, row) for column in targets)
-            cells.append([str(line), *outcomes, f"{row['familiarity']:.2f}", "yes" if row["known"] else "NO"])
-        remarks = ["problem" * bool(self.problems), *(row.get("problem") or "" for _, row in self.first)]
-        lines = [
-            f"{text}  {remark}".rstrip() for text, remark in zip(grid(cells, left=0).split("\n"), remarks, strict=False)
-        ]
-        if self.rows > len(self.first):
-            lines.append(f"... and {count(self.rows - len(self.first), 'more row')}. Use -o FILE to get them all.")
-        return "\n".join([*lines, ""])
-
     def summary(self) -> str:
         text = f"Predicted {count(self.rows, 'row')}."
         if self.unknown:
-            text += f" Unknown territory, so not to be relied on: {self.unknown:,}."
+            text += f" Unknown territory, so not to be relied on: {self.unknown:,} (`kennfeld explain` says why)."
         if self.problems:
             text += f" With a gap or a new level, named under 'problem': {self.problems:,}."
         return text
-
-
-def _cells(column: Column, row: dict[str, Any]) -> list[str]:
-    value, error = row[column.name], row[f"{column.name}_error"]
-    if column.levels:
-        return [label(value), f"{100 * error:.0f} %", " | ".join(map(label, row[f"{column.name}_set"]))]
-    value, low, high = (number(row[column.name + end], 3, scale=error) for end in ("", "_low", "_high"))
-    return [value, number(error, 2), f"{low} to {high}"]

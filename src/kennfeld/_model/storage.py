@@ -73,6 +73,8 @@ def load(path: str | os.PathLike[str], kinds: Mapping[str, Callable[[], type]]) 
     except PermissionError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # Whatever trips over the file's content, the file is at fault.
+        if file.suffix.lower() in (".csv", ".tsv", ".xls", ".xlsx", ".parquet"):
+            raise InputError(f"{path} is a table, not a kennfeld model. `kennfeld fit` makes one from it.") from error
         cause = str(error).rstrip(".")[:200]
         raise InputError(f"{path} is damaged, or is not a kennfeld model ({cause}).") from error
     remedy = "Update kennfeld to open it." if label.version > VERSION else "No kennfeld ever wrote that."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kennfeld._table import Column
+from kennfeld._table.phrases import count
 from kennfeld._text import grid, number
 from kennfeld._trust.forecast import doubt
 from kennfeld._trust.predictor import Predictor
@@ -83,8 +84,7 @@ class Summary:
     findings: tuple[str, ...]  # What was found in the table, and what was done about it.
 
     def __repr__(self) -> str:
-        inputs = f"{len(self.inputs)} inputs" if len(self.inputs) > 1 else "1 input"
-        head = f"Fitted on {self.rows:,} rows and {inputs}. Held out: {self.held_out}."
+        head = f"Fitted on {self.rows:,} rows and {count(len(self.inputs), 'input')}. Held out: {self.held_out}."
         parts = ["\n".join([head, *(f"- {finding}" for finding in self.findings)]), *map(str, self.targets.values())]
         return "\n\n".join(parts)
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from kennfeld._report.figures.courses import error_figure, plan_figures, run_figure, step_figure
-from kennfeld._report.model import Judgement
+from kennfeld._report.model import Judgement, grade_of
 from kennfeld._report.pages import write_page
 from kennfeld._table.phrases import clip
 from kennfeld._text import number
@@ -53,8 +53,7 @@ def _judge(model: "DynamicModel") -> Judgement:
         for target in targets
         if target.has_skill and target.error > _ROUGH * target.constant_error
     ]
-    skilled = [target.has_skill for target in targets]
-    grade = "bad" if not any(skilled) else "care" if doubts or not all(skilled) else "good"
+    grade = grade_of([target.has_skill for target in targets], doubts)
     return Judgement(grade, _HEADLINES[grade], (*(target.verdict for target in targets), *doubts))
 
 

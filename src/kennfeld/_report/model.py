@@ -34,7 +34,11 @@ class Judgement:
     reasons: tuple[str, ...]
 
 
-def judge(model: "Model") -> Judgement:
+def grade_of(skilled: list[bool], doubts: list[str]) -> str:
+    return "bad" if not any(skilled) else "care" if doubts or not all(skilled) else "good"
+
+
+def _judge(model: "Model") -> Judgement:
     """Whether the model can be trusted, in plain words."""
     targets = list(model.summary.targets.values())
     reasons, doubts = [target.verdict for target in targets], []
@@ -52,8 +56,7 @@ def judge(model: "Model") -> Judgement:
         if predictor.effective < _FEW_ROWS:
             count = f"{predictor.effective:.0f} independent rows"
             doubts.append(f"What is known of {target.name} rests on about {count}, so these figures are uncertain.")
-    skilled = [target.has_skill for target in targets]
-    grade = "bad" if not any(skilled) else "care" if doubts or not all(skilled) else "good"
+    grade = grade_of([target.has_skill for target in targets], doubts)
     if grade == "good":
         held = " and ".join(dict.fromkeys(f"{100 * target.coverage:.0f} %" for target in targets))
         reasons.append(f"It knows its own error: its 90 % ranges held the truth in {held} of rows it had never seen.")
@@ -61,7 +64,7 @@ def judge(model: "Model") -> Judgement:
 
 
 def summary_html(model: "Model") -> str:
-    return render("summary.html", summary=model.summary, judgement=judge(model))
+    return render("summary.html", summary=model.summary, judgement=_judge(model))
 
 
 def model_html(model: "Model") -> str:
@@ -78,7 +81,7 @@ def report_values(model: "Model") -> dict[str, Any]:
     return {
         "title": f"A model of {clip(', '.join(model.targets), 80)}",
         "summary": model.summary,
-        "judgement": judge(model),
+        "judgement": _judge(model),
         "sections": [_section(Subject.of(model, name)) for name in model.targets],
         "inputs": _inputs(model),
     }

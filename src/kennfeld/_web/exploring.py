@@ -1,13 +1,13 @@
 """The page's third step: the map, and a live prediction for the settings that are tried."""
 
 import math
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from fastapi import APIRouter, Response
 
 from kennfeld._demo import dryer
+from kennfeld._model.advice.result import ClassOutcome, Outcome
 from kennfeld._model.explain import explain_point
 from kennfeld._model.model import Model
 from kennfeld._model.summary import CONFIDENCE
@@ -18,6 +18,7 @@ from kennfeld._report.figures.subject import Subject, extent, input_index, point
 from kennfeld._report.model import summary_html
 from kennfeld._report.pages import render
 from kennfeld._report.plotting import draw_map
+from kennfeld._table import Column
 from kennfeld._types import Floats
 from kennfeld._web.api import Body
 from kennfeld._web.replies import blaming, reply
@@ -70,14 +71,14 @@ def views(key: str, space: Space) -> Response:
 def try_settings(key: str, body: Settings, space: Space) -> Response:
     model = space.fitted(key).model
     point = checked_point(model, body)
-    outcomes = {}
+    outcomes: dict[Column, Outcome | ClassOutcome] = {}
     for column, forecast in zip(model.schema.targets, model.trust.assess(point[None])[0], strict=True):
         if column.levels:
             chances = dict(zip(column.levels, forecast.probabilities[0].tolist(), strict=True))
-            outcomes[column] = SimpleNamespace(value=max(chances, key=chances.__getitem__), probabilities=chances)
+            outcomes[column] = ClassOutcome(max(chances, key=chances.__getitem__), chances)
         else:
             (low,), (high,) = forecast.interval(CONFIDENCE)
-            outcomes[column] = SimpleNamespace(value=forecast.value[0], error=forecast.error[0], low=low, high=high)
+            outcomes[column] = Outcome(forecast.value[0], forecast.error[0], low, high)
     values = {"outcomes": outcomes, "confidence": CONFIDENCE, "explanation": explain_point(model, point)}
     return reply({"html": {part: render(f"_web/{part}.html", **values) for part in ("forecast", "nearest")}})
 

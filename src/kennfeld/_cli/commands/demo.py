@@ -3,19 +3,18 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from kennfeld._cli.options import Json
+from kennfeld._cli.options import Json, output
 from kennfeld._cli.output import note, progress_bar, show, show_json
 
 
 def demo(
-    out: Annotated[
-        Path, typer.Option("--out", "-o", metavar="FOLDER", help="Where to leave the history, model and reports.")
-    ] = Path("kennfeld-demo"),
+    out: Annotated[Path, output("Where to leave the history, model and reports.", "FOLDER")] = Path("kennfeld-demo"),
     json: Json = False,
 ) -> None:
-    """See it work on a simulated spray dryer: a plain optimiser's advice beside kennfeld's, and the truth."""
+    """See it work on a simulated spray dryer.
+
+    It sets a plain optimiser's advice beside kennfeld's, and shows what would really happen.
+    """
     from kennfeld._demo import dryer, run
     from kennfeld._report.commands import command
 

@@ -1,22 +1,20 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from kennfeld._cli.options import Confidence, Json, ModelPath
+from kennfeld._cli.options import Confidence, Json, ModelPath, output
 from kennfeld._cli.output import note, show, show_json
 from kennfeld._files import refuse_overwrite
 
 
 def export(
     model: ModelPath,
-    out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Default: MODEL's name with .onnx, here.")
-    ] = None,
+    out: Annotated[Path | None, output("Default: MODEL's name with .onnx, here.")] = None,
     confidence: Confidence = 0.9,
     json: Json = False,
 ) -> None:
-    """Write a model as one ONNX graph, with its intervals and its warning. It checks itself first.
+    """Write a model as one ONNX graph.
+
+    The graph gives the intervals and the warning too. The export checks itself first.
 
     Example: kennfeld export concrete.kf -o concrete.onnx
     """

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from kennfeld._cli.options import Json, TablePath
+from kennfeld._cli.options import Group, Inputs, Json, Keep, TablePath, Time, Where, output
 from kennfeld._cli.output import note, progress_bar, show, show_json
-from kennfeld._cli.reading import Group, Inputs, Keep, Time, Where, with_reading
+from kennfeld._cli.reading import with_reading
 from kennfeld._errors import InputError
 from kennfeld._files import check_writable, refuse_overwrite
 
@@ -18,9 +18,7 @@ def fit(
     target: Annotated[
         list[str], typer.Option("--target", "-t", metavar="COLUMN", help="A column to predict. May be repeated.")
     ],
-    out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="MODEL", help="Default: FILE's name with .kf, here.")
-    ] = None,
+    out: Annotated[Path | None, output("Default: FILE's name with .kf, here.", "MODEL")] = None,
     dynamic: Annotated[
         bool, typer.Option("--dynamic", help="Learn how the plant answers over time, for simulate and plan.")
     ] = False,
@@ -44,7 +42,7 @@ def fit(
     json: Json = False,
     reading: dict[str, Any],
 ) -> None:
-    """Learn from a table of history, say how good the model is, and save it.
+    """Learn a model from a table, and say how good it is.
 
     Example: kennfeld fit concrete.csv --target strength_mpa -o concrete.kf
     """

@@ -2,9 +2,9 @@ from typing import Annotated, Any
 
 import typer
 
-from kennfeld._cli.options import Json, TablePath
+from kennfeld._cli.options import Group, Inputs, Json, Keep, TablePath, Time, Where
 from kennfeld._cli.output import show, show_json
-from kennfeld._cli.reading import Group, Inputs, Keep, Time, Where, with_reading
+from kennfeld._cli.reading import with_reading
 
 Targets = Annotated[
     list[str] | None, typer.Option("--target", "-t", metavar="COLUMN", help="Also look for what gives it away.")
@@ -24,7 +24,7 @@ def inspect(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Show how a file is read, what its columns hold, and what fit would leave out."""
+    """Show how a file is read, and what fit would leave out."""
     from kennfeld._table import inspect
 
     result = inspect(file, target, inputs=inputs, time=time, group=group, where=where, keep=keep, **reading)

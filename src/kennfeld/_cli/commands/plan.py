@@ -3,8 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kennfeld._cli.dynamic import PastPath, load_dynamic
-from kennfeld._cli.options import Confidence, Json, ModelPath, Several, names, pairs, repeated
+from kennfeld._cli.options import Confidence, Json, ModelPath, PastPath, Several, names, output, pairs, repeated
 from kennfeld._cli.output import note, show, show_json
 from kennfeld._cli.reading import with_reading
 from kennfeld._errors import InputError
@@ -26,19 +25,20 @@ def plan(
     require: Annotated[Several, repeated("CONDITION", 'For every step, such as "level <= 6".')] = None,
     max_step: Annotated[Several, repeated("INPUT=AMOUNT", "How far an input may move in one row.")] = None,
     horizon: Annotated[int, typer.Option(help="How many steps to plan.")] = 25,
-    move_price: Annotated[float | None, typer.Option(help="Raise it from 0.02 for calmer moves.")] = None,
+    move_price: Annotated[float, typer.Option(help="Raise it for calmer moves.")] = 0.02,
     confidence: Confidence = 0.9,
-    out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write the moves and the forecast.")
-    ] = None,
+    out: Annotated[Path | None, output("Write the moves and the forecast.")] = None,
     json: Json = False,
     reading: dict[str, Any],
 ) -> None:
-    """Find the next moves of a plant with memory, on known ground. Exit status 3 means: hold the current setting.
+    """Find the next moves of a plant with memory.
+
+    The plan stays on known ground. Exit status 3 means: hold the current setting.
 
     \b
     kennfeld plan tank.kf last_hour.csv --hit level=4 --vary valve --max-step valve=0.25
     """
+    from kennfeld._model.loading import load_dynamic
     from kennfeld._table import write_table
 
     if out:
@@ -57,7 +57,7 @@ def plan(
         max_step=pairs(max_step, "--max-step"),
         horizon=horizon,
         confidence=confidence,
-        **({} if move_price is None else {"move_price": move_price}),
+        move_price=move_price,
     )
     if out:
         write_table(result.moves.hstack(result.forecast), out)

@@ -1,5 +1,3 @@
-"""kennfeld recommend"""
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -7,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kennfeld._cli.options import Confidence, Json, ModelPath, Several, names, pairs, repeated
+from kennfeld._cli.options import Confidence, Json, ModelPath, Several, names, output, pairs, repeated
 from kennfeld._cli.output import note, progress_bar, show, show_json
 from kennfeld._cli.reading import with_reading
 from kennfeld._errors import InputError
@@ -34,13 +32,15 @@ def recommend(
     seed: Annotated[int, typer.Option(help="Of the search.")] = 0,
     situations: Annotated[Path | None, typer.Option(metavar="FILE", help="Advise for each row of a table.")] = None,
     tradeoff: Annotated[bool, typer.Option("--tradeoff", help="List the best compromises between two goals.")] = False,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="Write the table of either to this file.")] = None,
+    out: Annotated[Path | None, output("Write the table of either to this file.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write one page of HTML.")] = None,
     json: Json = False,
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Find the best settings that the history supports. Repeat an option to give several values.
+    """Find the best settings that the history supports.
+
+    Every input that you do not fix may move. Repeat an option to give several values.
 
     \b
     kennfeld recommend concrete.kf --minimize cement --fix age_days=28 --require "strength_mpa >= 45"

@@ -1,21 +1,19 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from kennfeld._cli.options import Json, ModelPath
+from kennfeld._cli.options import Json, ModelPath, output
 from kennfeld._cli.output import note, show_json
 from kennfeld._files import refuse_overwrite
 
 
 def report(
     model: ModelPath,
-    out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Default: MODEL's name with .html, here.")
-    ] = None,
+    out: Annotated[Path | None, output("Default: MODEL's name with .html, here.")] = None,
     json: Json = False,
 ) -> None:
-    """Write a report on a model: one HTML file that opens without a network and prints well.
+    """Write a report on a model.
+
+    It is one HTML file that opens without a network and prints well.
 
     Example: kennfeld report concrete.kf -o report.html
     """

@@ -28,7 +28,9 @@ def serve(
     ] = None,
     max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest table that the page takes.")] = 200,
 ) -> None:
-    """Work in a browser, and answer other programs at /api/predict and /api/recommend.
+    """Work in a browser, and answer other programs.
+
+    They post to /api/predict and /api/recommend.
 
     Example: kennfeld serve concrete.kf
     """

@@ -3,8 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kennfeld._cli.dynamic import PastPath, load_dynamic
-from kennfeld._cli.options import Confidence, Json, ModelPath
+from kennfeld._cli.options import Confidence, Json, ModelPath, PastPath, output
 from kennfeld._cli.output import note, show, show_json
 from kennfeld._cli.reading import with_reading
 from kennfeld._files import refuse_overwrite
@@ -16,18 +15,19 @@ def simulate(
     past: PastPath,
     future: Annotated[Path, typer.Argument(metavar="FUTURE", help="The inputs from the next row on.")],
     *,
-    out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write FUTURE's columns and the simulation.")
-    ] = None,
+    out: Annotated[Path | None, output("Write FUTURE's columns and the simulation.")] = None,
     confidence: Confidence = 0.9,
     json: Json = False,
     reading: dict[str, Any],
 ) -> None:
-    """Run a dynamic model free from a short past, with an interval and a familiarity for every step.
+    """Run a dynamic model free from a short past.
+
+    Every step gets an interval and a familiarity.
 
     Example: kennfeld simulate tank.kf last_hour.csv schedule.csv -o levels.csv
     """
-    from kennfeld._cli.scoring import SHOWN_ROWS, Scoring
+    from kennfeld._cli.preview import SHOWN_ROWS, preview
+    from kennfeld._model.loading import load_dynamic
     from kennfeld._table import beside, write_table
 
     if out:
@@ -48,5 +48,5 @@ def simulate(
         show_json(results)
     elif not out:
         first = list(zip(after.lines.tolist(), results.head(SHOWN_ROWS).to_dicts(), strict=False))
-        show(Scoring(loaded, confidence, False, results.height, first=first).preview())
+        show(preview(loaded.schema.targets, confidence, first, results.height))
     (note if json else show)(text)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kennfeld._dynamics.record import WATCHED, Record
 from kennfeld._model.dynamic.simulation import run_on
+from kennfeld._model.summary import CONFIDENCE
 from kennfeld._report.figures.theme import (
     BLUE,
     GREY,
@@ -29,14 +30,13 @@ if TYPE_CHECKING:
     from kennfeld._model.dynamic import DynamicModel, Plan
 
 _SETTLING = 600
-_LEVEL = 0.9
 
 
 def run_figure(model: "DynamicModel", target: int) -> Figure:
     stretch, simulator = model.stretch, model.simulator
     value, steps = stretch.held_out[:, target], np.arange(1, len(stretch.lines) + 1)
     error = simulator.scaling.scale[target] * simulator.usual(len(steps), WATCHED)[:, target]
-    low, high = (value + error * simulator.quantiles((1 + side * _LEVEL) / 2, steps)[:, target] for side in (-1, 1))
+    low, high = (value + error * simulator.quantiles((1 + side * CONFIDENCE) / 2, steps)[:, target] for side in (-1, 1))
     pieces = [
         rows[np.isfinite(value[rows])] for rows in np.split(steps - 1, np.flatnonzero(np.diff(np.isnan(value))) + 1)
     ]

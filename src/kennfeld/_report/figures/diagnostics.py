@@ -26,8 +26,6 @@ from kennfeld._trust.shape import rows_needed
 from kennfeld._types import Floats, Ints
 
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-_FIRST_DATE, _LAST_DATE = 3e8, 5e9
-"""A clock between these is taken for seconds since 1970."""
 
 
 def accuracy(subject: Subject) -> Figure:
@@ -57,7 +55,7 @@ def misses(subject: Subject) -> Figure:
     rows = _held_out(subject, None if subject.column.levels else MOST_DOTS)
     when, miss = (history.lines if history.time is None else history.time)[rows], _misses(subject, rows)
     x = axis("line of the table" if history.time is None else text(history.schema.time), showgrid=False)
-    if history.time is not None and _FIRST_DATE < when[0] <= when[-1] < _LAST_DATE:
+    if history.schema.dated:
         when, x = 1000 * when, x | {"type": "date"}
     parts = _parts(np.arange(len(rows)), 24)
     middles, expected = _means(when, parts), predictor.held_out_error[rows]
@@ -103,10 +101,8 @@ def familiarity(subject: Subject) -> Figure:
     if subject.column.levels:
         name, curves = "wrong labels [%]", [100 * _means(each, parts) for each in (found, expected)]
     else:
-        name, curves = (
-            titled("RMSE", subject.column.unit),
-            [_means(each**2, parts) ** 0.5 for each in (found, expected)],
-        )
+        name = titled("RMSE", subject.column.unit)
+        curves = [_means(each**2, parts) ** 0.5 for each in (found, expected)]
     traces = [
         line(_means(shares, parts), curves[1], "expected", color=ORANGE, dash="dash"),
         line(_means(shares, parts), curves[0], "found") | {"mode": "lines+markers"},
@@ -116,9 +112,10 @@ def familiarity(subject: Subject) -> Figure:
 
 
 def learning(subject: Subject) -> Figure:
-    traces = []
-    for i, team in enumerate(subject.predictor.ensemble.teams):
-        name, style = text(f"{team.kind} ({100 * team.weight / _total(subject):.0f} %)"), i % len(SERIES)
+    teams, traces = subject.predictor.ensemble.teams, []
+    total = sum(team.weight for team in teams)
+    for i, team in enumerate(teams):
+        name, style = text(f"{team.kind} ({100 * team.weight / total:.0f} %)"), i % len(SERIES)
         curve = line(np.linspace(0, 100, len(team.curve)), [], name, color=SERIES[style], dash=DASHES[style])
         traces.append(curve | {"y": [float(f"{loss:.4g}") for loss in team.curve]})
     about = "The training loss of each kind of process net, with its share of the blend. Each curve should level off."
@@ -128,10 +125,6 @@ def learning(subject: Subject) -> Figure:
         axis("loss", type="log", tickformat=".2~g", minorloglabels="complete", nticks=5),
         about,
     )
-
-
-def _total(subject: Subject) -> float:
-    return sum(team.weight for team in subject.predictor.ensemble.teams)
 
 
 def _held_out(subject: Subject, most: int | None) -> Ints:

@@ -198,11 +198,7 @@ def _in_frame(plane: Plane, spots: Floats) -> Floats:
 
 def _level_labels(plane: Plane, values: Floats, levels: Floats, taken: list[Floats]) -> list[dict[str, Any]]:
     """A value on each contour where it is most familiar and has room. Plotly would put most of them in the grey."""
-    surface, novelty, known = (
-        plane.shaped(values),
-        plane.shaped(plane.novelty),
-        plane.known.reshape(-1, len(plane.ticks[0])),
-    )
+    surface, novelty, known = map(plane.shaped, (values, plane.novelty, plane.known))
     spots = np.stack(np.meshgrid(*plane.ticks), -1)
     marked = [_in_frame(plane, spot) for spot in taken if np.isfinite(spot).all()]
     used, labels = [spot + np.array([0, shift]) for spot in marked for shift in (-0.05, 0.07)], []

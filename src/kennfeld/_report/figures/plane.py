@@ -56,7 +56,7 @@ class Plane:
     def known(self) -> Bools:
         return self.subject.model.trust.familiarity.known(self.novelty)
 
-    def shaped(self, values: Floats) -> Floats:
+    def shaped(self, values: np.ndarray) -> np.ndarray:
         return values.reshape(len(self.ticks[1]), len(self.ticks[0]))
 
     def through(self, pairs: Floats) -> Floats:
