@@ -32,14 +32,57 @@ def test_a_log_under_a_controller_at_one_set_value_earns_no_move(tmp_path):
     kf.fit_dynamic(log, "level", n_jobs=1).save(tmp_path / "loop.kf")
     model = kf.load(tmp_path / "loop.kf")
     plan, target = model.plan(log, hit={"level": 20.2}), model.summary.targets["level"]
-    assert plan.verdict == "none" and "only ever moved in answer to level" in plan.reason
+    assert plan.verdict == "none" and "moved in answer to level" in plan.reason
     assert not target.has_skill and target.dead_time["valve"] > 0
     assert not model.simulate(log, {"valve": [50.0] * 5})["known"].any()
 
 
-def test_changes_of_the_set_value_make_a_controlled_log_tell_something():
-    followed, blind = find_feedback(record(*under_pi((0.0, 2.0, -1.0))))
-    assert followed.all() and not blind.any()
+def test_steps_of_the_set_value_earn_a_move_in_the_right_direction():
+    log = pl.DataFrame(dict(zip(["valve", "level"], under_pi((0.0, 6.0, -4.0, 4.0, -6.0, 0.0)), strict=True)))
+    plan = kf.fit_dynamic(log, "level", n_jobs=1).plan(log, hit={"level": 22.0})
+    assert plan.verdict in ("go", "trial") and plan.moves["valve"][0] > log["valve"][-1]
+
+
+def test_a_purely_proportional_controller_earns_no_go():
+    _, level = under_pi(reset=0)
+    log = {"valve": 70 - level, "level": level}
+    plan = kf.fit_dynamic(log, "level", n_jobs=1).plan(log, hit={"level": 20.2})
+    assert plan.verdict == "trial" and "opposite sign" in plan.reason
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("fault", ["none", "late", "coarse", "noisy", "saturated", "sampled slowly"])
+@pytest.mark.parametrize("set_values", [(0.0,), (0.0, 2.0, -1.0)])
+def test_a_controller_is_found_with_its_direction(set_values, fault, sign):
+    valve, level = under_pi(set_values, rows=1800)
+    valve, level = {
+        "none": (valve, level),
+        "late": (valve[:-1], level[1:]),
+        "coarse": (np.round(2 * valve), level),
+        "noisy": (np.random.default_rng(0).normal(valve, 0.2), level),
+        "saturated": (valve.clip(49, 51), level),
+        "sampled slowly": (valve[::4], level[::4]),
+    }[fault]
+    assert find_feedback(record(sign * valve, level)).answers.item() == -sign
+
+
+def test_an_operator_who_answers_lab_results_is_found():
+    rng, valve, level = np.random.default_rng(0), np.zeros(1500), np.zeros(1500)
+    load = lfilter([0.1], [1, -0.995], rng.normal(size=1500))
+    for k in range(1, 1500):
+        level[k] = level[k - 1] + (valve[k - 1] + load[k] - level[k - 1]) / 10
+        valve[k] = valve[k - 1] - (k % 50 == 3) * level[k - 3] * rng.uniform(0.3, 1)
+    level[np.arange(1500) % 10 > 0] = np.nan
+    assert find_feedback(record(valve, level)).answers.item() == -1
+
+
+def test_an_input_that_follows_a_measured_disturbance_is_no_feedback():
+    rng = np.random.default_rng(0)
+    feed = lfilter([0.2], [1, -0.98], rng.normal(size=20_000))
+    valve = rng.normal(size=1000).repeat(20) - np.roll(feed, 1)
+    level = rng.normal(lfilter([0, 0.1], [1, -0.9], valve + 2 * feed), 0.05)
+    found = find_feedback(Record(np.column_stack([valve, feed]), level[:, None], np.array([[0, 90], [90, 20_000]])))
+    assert not found.answers.any() and not found.mirrored.any()
 
 
 @pytest.mark.parametrize("noise", [0, 0.02])
@@ -50,7 +93,9 @@ def test_direct_feed_through_is_not_taken_for_feedback(signal, plant, noise):
     white = rng.normal(size=900)
     valve = {"steps": white[:180].repeat(5), "white": white, "smooth": lfilter([0.3], [1, -0.95], white)}[signal]
     log = record(valve, rng.normal(lfilter(*plant, valve), noise))
-    assert not find_feedback(log)[0].any() and find_delays(log)[0].item() == 0
+    found, builds_up = find_feedback(log), sum(plant[0]) / sum(plant[1]) > 1.9 * plant[0][0]
+    assert not found.answers.any() and find_delays(log)[0].item() == 0
+    assert found.mirrored.item() == (signal != "steps" and not builds_up)
 
 
 def test_random_walks_that_happen_to_drift_alike_earn_no_move():

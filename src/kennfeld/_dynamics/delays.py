@@ -4,11 +4,11 @@ import numpy as np
 
 from kennfeld._dynamics.feedback import find_feedback
 from kennfeld._dynamics.record import LONGEST_LAG, Record, Taps, carried
+from kennfeld._dynamics.regression import basis_of, traces_of, without
 from kennfeld._types import Bools, Floats, Ints
 
 NO_EFFECT = -1
 _MOST_ROWS = 5000
-_FADES = (3.0, 10.0, 30.0)
 _USUAL = 44
 """A longer dead time needs strong evidence, since every later call must bring that much past."""
 _CHANCE = 12.0
@@ -26,8 +26,8 @@ def find_delays(record: Record) -> tuple[Ints, Bools]:
     longest = int(min(record.typical_run // 5, LONGEST_LAG - 2, max(_USUAL, 400 // (width * outputs))))
     firsts, filled = record.firsts, np.nan_to_num(carried(record.outputs))
     rows = np.flatnonzero(np.arange(len(firsts)) - firsts >= max(longest + 2, 3))
-    past = _traces(filled, record)
-    traces = _traces(record.inputs, record)
+    past = traces_of(filled, record)
+    traces = traces_of(record.inputs, record)
     delays = np.zeros((width, outputs), np.int64)
     blurred = np.zeros(delays.shape, bool)
     sources = np.arange(width) if record.sources is None else record.sources
@@ -43,7 +43,7 @@ def find_delays(record: Record) -> tuple[Ints, Bools]:
             gains = _scan(base, traces[:, column].copy(), measured, wanted, longest)
             delay = found[column] = _choose(gains)
             blurred[column, output] = delay > 1 and gains[min(delay + 2, longest)] > 0.5 * gains[delay]
-    followed = find_feedback(record)[0]  # A controller's move in this row is the effect of the output, not its cause.
+    followed = find_feedback(record).answers != 0  # Such a move in this row is the output's effect, not its cause.
     controlled = followed.any(1, keepdims=True)
     delays[(controlled & (delays == 0)) | (followed & (delays == NO_EFFECT))] = 1
     return delays, blurred & ~controlled
@@ -58,26 +58,10 @@ def taps_for(delays: Ints) -> Taps:
     return Taps(*np.array(sorted(pairs), np.int64).T.copy())
 
 
-def _traces(values: Floats, record: Record) -> Floats:
-    """[rows, columns, 6]: the last three values and three fading averages, all within the run."""
-    from scipy.signal import lfilter
-
-    firsts, traces = record.firsts, np.empty((*values.shape, 3 + len(_FADES)))
-    for lag in range(3):
-        traces[:, :, lag] = values[np.maximum(np.arange(len(values)) - lag, firsts)]
-    for first, end in record.runs:
-        for index, fade in enumerate(_FADES, 3):
-            moved = lfilter([1 / fade], [1, 1 / fade - 1], values[first:end] - values[first], axis=0)
-            traces[first:end, :, index] = values[first] + moved
-    return traces
-
-
 def _scan(base: Floats, traces: Floats, rows: Ints, wanted: Floats, longest: int) -> Floats:
     """For each shift, twice the log likelihood that the input adds."""
-    spread, axes = np.linalg.eigh(base.T @ base)
-    kept = spread > 1e-13 * spread[-1]
-    basis = base @ (axes[:, kept] / np.sqrt(spread[kept]))
-    left = wanted - basis @ (basis.T @ wanted)
+    basis = basis_of(base)
+    left = without(basis, wanted)
     both, total, gains = np.column_stack([basis, left]), left @ left + 1e-12 * len(rows), np.zeros(longest + 1)
     for shift in range(longest + 1):
         shifted = traces.take(rows - shift, axis=0)

@@ -133,6 +133,14 @@ class Simulator:
         diverged = np.logical_or.accumulate(self.astray(members).reshape(-1, steps), axis=1).ravel()
         return Trajectory(self.scaling.outcomes(value), self.scaling.scale * variance**0.5, novelty, diverged, horizons)
 
+    def run_on(self, inputs: Floats, outputs: Floats, future: Floats) -> Trajectory:
+        """One free run, after an unbroken past."""
+        longest = self.taps.longest
+        inputs, outputs = inputs[-WATCHED - longest :], outputs[-WATCHED - longest :]
+        size, unmeasured = len(inputs) + len(future), np.full((len(future), outputs.shape[1]), np.nan)
+        record = Record(np.vstack([inputs, future]), np.vstack([outputs, unmeasured]), np.array([[0, size]]))
+        return self.run(record, np.array([[len(inputs), longest, size]], np.int64), len(future))
+
     def usual(self, steps: int, past: int) -> Floats:
         """[steps, outputs]: the RMS miss, in standard scores."""
         return np.column_stack([band.usual(np.arange(1, steps + 1), past) for band in self.bands])

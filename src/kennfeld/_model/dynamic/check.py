@@ -9,7 +9,7 @@ from kennfeld._dynamics.record import WATCHED, all_windows
 from kennfeld._errors import InputError
 from kennfeld._model.check import Check, Scored, judge
 from kennfeld._model.dynamic.log import read_log, read_rows
-from kennfeld._model.dynamic.simulation import MOST_STEPS, check_levels
+from kennfeld._model.dynamic.simulation import MOST_STEPS, check_bands, familiarity_of
 
 if TYPE_CHECKING:
     from kennfeld._model.dynamic.model import DynamicModel
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def check(model: "DynamicModel", data: Any, confidence: float = 0.9, horizon: int = 100) -> Check:
     """Score free runs on newer rows. Every `horizon` rows, a new run starts from what was measured."""
-    check_levels(model, confidence)
+    check_bands(model, confidence)
     horizon, simulator, table = check_horizon(horizon, MOST_STEPS), model.simulator, read_rows(model.schema, data)
     log = read_log(model.schema, table, model.period)
     windows = all_windows(log.record, simulator.taps)
@@ -37,7 +37,7 @@ def check(model: "DynamicModel", data: Any, confidence: float = 0.9, horizon: in
         covered = (low[some, j] <= truth) & (truth <= high[some, j])
         lines = table.lines[log.rows[rows[measured]]]
         scored.append(Scored(column, lines, truth - trajectory.value[some, j], trajectory.error[some, j] ** 2, covered))
-    known = simulator.trust.familiarity.known(trajectory.novelty) & ~trajectory.diverged
+    known = familiarity_of(model, trajectory)[1]
     return judge(scored, known[inside], confidence)
 
 

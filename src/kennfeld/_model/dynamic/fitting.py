@@ -72,7 +72,7 @@ def fit_dynamic(
         len(rows),
         stretch,
         tuple(findings),
-        learn_handling(record),
+        learn_handling(record, trained.simulator),
     )
 
 

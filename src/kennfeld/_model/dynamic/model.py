@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from kennfeld._dynamics.record import Record
 from kennfeld._dynamics.simulator import Scores, Simulator
 from kennfeld._errors import InputError
 from kennfeld._model import storage
 from kennfeld._model.dynamic.check import check
 from kennfeld._model.dynamic.handling import Handling
 from kennfeld._model.dynamic.planning import plan
-from kennfeld._model.dynamic.simulation import run_on, simulate
+from kennfeld._model.dynamic.simulation import simulate
 from kennfeld._model.dynamic.summary import DynamicSummary, summarise
 from kennfeld._table import Schema
 from kennfeld._types import Floats, Ints
@@ -89,7 +88,7 @@ class DynamicModel:
         storage.check_finite((self.simulator, self.scores, self.stretch.points))
         size, point = self.simulator.least_past, self.stretch.points[:1]
         outcomes = np.tile(self.simulator.scaling.centre, (size, 1))
-        run_on(self, Record(point.repeat(size, axis=0), outcomes, np.array([[0, size]])), point)
+        self.simulator.run_on(point.repeat(size, axis=0), outcomes, point)
 
     def __repr__(self) -> str:
         return str(self.summary)

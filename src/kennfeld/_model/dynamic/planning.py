@@ -16,7 +16,7 @@ from kennfeld._model.dynamic.exact import exact_moves
 from kennfeld._model.dynamic.reasons import Ruling, groundless, rule_on, strange_start, stuck
 from kennfeld._model.dynamic.result import Plan
 from kennfeld._model.dynamic.sensors import frozen, without_spikes
-from kennfeld._model.dynamic.simulation import check_levels, columns_of, read_past
+from kennfeld._model.dynamic.simulation import check_bands, columns_of, read_past
 from kennfeld._model.dynamic.wish import Wish, as_task, read_wish
 from kennfeld._table import like
 from kennfeld._table.frames import is_pandas
@@ -58,7 +58,7 @@ def plan(
     move_price: the cost of a squared move, beside that of a squared miss. Both count in standard deviations.
     stay_known: False lets the plan leave known territory, for demonstrations. Its forecast is then a guess.
     """
-    check_levels(model, confidence)
+    check_bands(model, confidence)
     horizon, before = check_horizon(horizon, MOST_HORIZON), read_past(model, past)
     before, doubts = without_spikes(model, before)
     goals = {"maximize": maximize, "minimize": minimize, "weights": weights, "require": require}

@@ -7,8 +7,8 @@ import numpy as np
 
 from kennfeld._dynamics.outlook import Outlook
 from kennfeld._dynamics.planner import Judged, Task, judge
+from kennfeld._model.advice.result import Verdict
 from kennfeld._model.dynamic.exact import broken_rules
-from kennfeld._model.dynamic.result import Verdict
 from kennfeld._model.dynamic.summary import DynamicTargetSummary
 from kennfeld._model.dynamic.wish import Wish, typical_rows
 from kennfeld._table.phrases import clip
@@ -101,7 +101,7 @@ def rule_on(model: "DynamicModel", wish: Wish, task: Task, outlook: Outlook, bes
         f"{model.inputs[j]} to {number(moves[0, j], scale=outlook.scale[j] / 10)}" for j in wish.knobs[:6]
     ) + ", ..." * (len(wish.knobs) > 6)
     used = _relied_on(model, wish)
-    doubts = [f"Take care: {each.verdict}" for each in used if not each.has_skill or each.controlled_by]
+    doubts = [f"Take care: {each.verdict}" for each in _doubtful(model, wish)]
     if used and (idle := _idle(model, wish)):
         doubts.append(f"Take care: {idle}")
     return Ruling(
@@ -124,6 +124,17 @@ def _relied_on(model: "DynamicModel", wish: Wish) -> list[DynamicTargetSummary]:
     """The targets that the request rests on."""
     used = [*(goal.expression for goal in wish.goals), *wish.request.limits]
     return [target for name, target in model.summary.targets.items() if any(name in each.names for each in used)]
+
+
+def _doubtful(model: "DynamicModel", wish: Wish) -> list[DynamicTargetSummary]:
+    """Feedback on one target misleads about the others too, since they share its loads."""
+    used, varied = _relied_on(model, wish), {model.inputs[j] for j in wish.knobs}
+    return [
+        target
+        for target in model.summary.targets.values()
+        if (target in used and (target.controlled_by or not target.has_skill))
+        or (used and varied.intersection(target.controlled_by + target.mirrors))
+    ]
 
 
 def _idle(model: "DynamicModel", wish: Wish) -> str:

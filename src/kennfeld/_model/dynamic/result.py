@@ -1,11 +1,11 @@
 """A plan: the moves, what to expect of them, and how far to trust that."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
+from kennfeld._model.advice.result import Verdict
 from kennfeld._text import grid, number
 
-Verdict = Literal["go", "trial", "keep", "none"]
 _HEADS = {"go": "GO", "trial": "WITH CARE", "keep": "KEEP", "none": "HOLD"}
 _SHOWN_STEPS = 30
 

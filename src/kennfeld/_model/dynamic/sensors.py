@@ -7,7 +7,7 @@ import numpy as np
 
 from kennfeld._dynamics.record import FEWEST_WATCHED, WATCHED, Record
 from kennfeld._dynamics.simulator import Trajectory
-from kennfeld._model.dynamic.simulation import Past, run_on
+from kennfeld._model.dynamic.simulation import Past
 from kennfeld._text import number
 from kennfeld._types import Floats
 
@@ -89,7 +89,7 @@ def without_spikes(model: "DynamicModel", past: Past) -> tuple[Past, list[str]]:
 
 
 def _run(model: "DynamicModel", past: Record, start: int, end: int) -> Trajectory:
-    return run_on(model, Record(past.inputs[:start], past.outputs[:start], past.runs), past.inputs[start:end])
+    return model.simulator.run_on(past.inputs[:start], past.outputs[:start], past.inputs[start:end])
 
 
 def _surprises(model: "DynamicModel", past: Record, row: int, j: int) -> bool:

@@ -39,34 +39,31 @@ def simulate(model: "DynamicModel", past: Any, future: Any, confidence: float = 
     Each interval is as wide as held-out runs of that length missed. `diverged` is true from the step on at which the
     run left the history's range far behind or its nets fell apart. Such a step is never `known`.
     """
-    check_levels(model, confidence)
+    check_bands(model, confidence)
     before = read_past(model, past)
     table = read_rows(model.schema, future)
     points = read_inputs(model.schema, table)
     check_follows(model, before, table)
-    return like(future, columns_of(model, run_on(model, before.record, points), confidence))
-
-
-def run_on(model: "DynamicModel", past: Record, future: Floats) -> Trajectory:
-    longest = model.simulator.taps.longest
-    inputs, outputs = (each[-WATCHED - longest :] for each in (past.inputs, past.outputs))
-    size, unmeasured = len(inputs) + len(future), np.full((len(future), outputs.shape[1]), np.nan)
-    record = Record(np.vstack([inputs, future]), np.vstack([outputs, unmeasured]), np.array([[0, size]]))
-    return model.simulator.run(record, np.array([[len(inputs), longest, size]], np.int64), len(future))
+    trajectory = model.simulator.run_on(before.record.inputs, before.record.outputs, points)
+    return like(future, columns_of(model, trajectory, confidence))
 
 
 def columns_of(model: "DynamicModel", trajectory: Trajectory, confidence: float) -> dict[str, Any]:
-    familiarity = model.simulator.trust.familiarity
     parts = trajectory.value, trajectory.error, *model.simulator.interval(trajectory, confidence)
     values = [part[:, j].copy() for j in range(len(model.targets)) for part in parts]
-    sound = ~trajectory.diverged & ~model.handling.blind.any()
-    share, known = familiarity.share(trajectory.novelty) * sound, familiarity.known(trajectory.novelty) & sound
+    share, known = familiarity_of(model, trajectory)
     return dict(
         zip([*output_names(model.schema), "diverged"], [*values, share, known, trajectory.diverged], strict=True)
     )
 
 
-def check_levels(model: "DynamicModel", confidence: float) -> None:
+def familiarity_of(model: "DynamicModel", trajectory: Trajectory) -> tuple[Floats, Bools]:
+    """Each step's familiarity, and whether it is known. None is after a divergence, or with a controller's law."""
+    familiarity, sound = model.simulator.trust.familiarity, ~trajectory.diverged & ~model.handling.blind.any()
+    return familiarity.share(trajectory.novelty) * sound, familiarity.known(trajectory.novelty) & sound
+
+
+def check_bands(model: "DynamicModel", confidence: float) -> None:
     check_confidence(confidence)
     for name, band in zip(model.targets, model.simulator.bands, strict=True):
         check_enough(name, min(shape.rows for shape in band.shapes), confidence)

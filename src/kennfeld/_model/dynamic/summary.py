@@ -40,22 +40,29 @@ class DynamicTargetSummary:
     by_horizon: tuple[HorizonError, ...]
     dead_time: dict[str, int | None]  # The rows until each input first shows. None if no effect was found.
     kinds: dict[str, float]  # The blend of nets.
-    controlled_by: tuple[str, ...]  # The inputs that a controller moved in answer to this target.
-    blind: bool  # Whether it did so at one set value.
+    controlled_by: tuple[str, ...]  # The inputs that a controller or an operator moved in answer to this target.
+    blind: bool  # Whether the model has learned that law in place of the plant.
+    mirrors: tuple[str, ...]  # The inputs that move with it within the row, so that either may be the cause.
 
     @property
     def verdict(self) -> str:
         if self.blind:
             return (
-                f"No skill: {' and '.join(self.controlled_by)} only ever moved in answer to {self.name}, as under a "
-                "controller, so the log cannot tell what a move does. Log some steps in manual, or of the set value."
+                f"No skill: {' and '.join(self.controlled_by)} moved in answer to {self.name}, as under a controller, "
+                "and the log shows that law, not what a move does. Log some steps in manual. Or log steps of the set "
+                "value, and make that the input instead."
             )
         if not self.has_skill:
             return f"No skill: in a long free run, these inputs do not predict {self.name} better than an idle guess."
         error = f"{number(self.error, 3)} {self.unit}".rstrip()
         claim = f"{self.name} is simulated to about ±{error} in free runs of up to {self.by_horizon[-1].horizon} rows."
         if self.controlled_by:
-            claim += f" But a controller moved {' and '.join(self.controlled_by)}, so other moves may act otherwise."
+            claim += f" But {' and '.join(self.controlled_by)} moved in answer to it, so other moves may act otherwise."
+        if self.mirrors:
+            claim += (
+                f" It follows {' and '.join(self.mirrors)} at once. If that was a controller's doing, "
+                "the true effect has the opposite sign: one step in manual will tell."
+            )
         return claim
 
     @property
@@ -137,4 +144,5 @@ def _target(model: "DynamicModel", j: int) -> DynamicTargetSummary:
         kinds={team.kind: float(team.share[j]) for team in simulator.teams if team.share[j]},
         controlled_by=tuple(model.inputs[i] for i in np.flatnonzero(model.handling.followed[:, j])),
         blind=blind,
+        mirrors=tuple(model.inputs[i] for i in np.flatnonzero(model.handling.mirrored[:, j])),
     )

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kennfeld._dynamics.record import WATCHED, Record
-from kennfeld._model.dynamic.simulation import run_on
+from kennfeld._dynamics.record import WATCHED
+from kennfeld._model.dynamic.simulation import familiarity_of
 from kennfeld._model.summary import CONFIDENCE
 from kennfeld._report.figures.theme import (
     BLUE,
@@ -72,17 +72,17 @@ def step_figure(model: "DynamicModel", knob: int, target: int) -> Figure:
     rest = np.quantile(stretch.points, 0.5, axis=0, method="lower")
     low, high = model.simulator.ranges[:, knob]
     size = model.simulator.least_past
-    past = Record(np.tile(rest, (size, 1)), np.tile(model.simulator.scaling.centre, (size, 1)), np.array([[0, size]]))
+    past = np.tile(rest, (size, 1)), np.tile(model.simulator.scaling.centre, (size, 1))
     runs, levels = [], np.clip(rest[knob] + np.array([0.2, -0.2, 0]) * (high - low), low, high)
     for level in levels:
         future = np.tile(rest, (2 * _SETTLING, 1))
         future[_SETTLING:, knob] = level
-        runs.append(run_on(model, past, future))
+        runs.append(model.simulator.run_on(*past, future))
     changes = np.array([run.value[_SETTLING:, target] - runs[-1].value[_SETTLING:, target] for run in runs[:-1]])
     moving = np.flatnonzero((np.abs(changes - changes[:, -1:]) > 0.02 * np.abs(changes).max()).any(0))
     steps, traces = np.arange(int(np.clip(1.3 * moving.max(initial=0), 15, _SETTLING))), []
     for run, change, level, colour in zip(runs, changes, levels, (BLUE, ORANGE), strict=False):
-        known = (model.simulator.trust.familiarity.known(run.novelty) & ~run.diverged)[_SETTLING + steps]
+        known = familiarity_of(model, run)[1][_SETTLING + steps]
         name = text(f"to {number(level, 3, high - low)}")
         traces.append(line(steps, change[steps], color=colour, dash="dot", width=1))
         traces.append(line(steps, np.where(known, change[steps], np.nan), name, color=colour))
