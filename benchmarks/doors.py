@@ -6,7 +6,6 @@ Each door runs in a process of its own, from the smallest table up, so its peak 
 """
 
 import argparse
-import subprocess
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -18,7 +17,7 @@ import httpx
 import msgspec
 import numpy as np
 import polars as pl
-from timing import KENNFELD, markdown, peak_megabytes, serving, table, timed
+from timing import markdown, peak_megabytes, run, serving, table, timed
 
 import kennfeld as kf
 
@@ -85,17 +84,6 @@ def adapters(clock, frame, moving, folder):
     detector = clock("Fit familiarity", lambda: FamiliarityDetector(n_jobs=-1).fit(x))
     clock("Score familiarity, all rows", lambda: detector.score_samples(x))
     clock[MEMORY] = peak_megabytes()
-
-
-def run(folder, line):
-    """Run a command to its end, and return its peak of memory. Exit status 3 is a verdict, and no failure."""
-    peak, quiet = 0.0, subprocess.DEVNULL
-    with subprocess.Popen([*KENNFELD, *line.split()], cwd=folder, stdout=quiet, stderr=subprocess.PIPE) as process:
-        while process.poll() is None:
-            peak = max(peak, peak_megabytes(process.pid))
-            time.sleep(0.005)
-        assert process.returncode in (0, 3), process.stderr.read()
-    return peak
 
 
 def shell(clock, frame, moving, folder):

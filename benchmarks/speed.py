@@ -1,10 +1,14 @@
 """Time fits and predictions against what a user would assemble from scikit-learn and MAPIE, and on large tables."""
 
+import tempfile
 import warnings
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 from tables import parser, rmse, splits
-from timing import peak_megabytes, table, timed
+from timing import markdown, peak_megabytes, run, table, timed
 
 import kennfeld as kf
 
@@ -58,9 +62,22 @@ def large(rows, columns):
     )
 
 
+def streaming(folder):
+    """The shell's `predict` from file to file. Its peak of memory must not follow the size of the file."""
+    kf.fit(table(20_000, 10), "y").save(folder / "model.kf")
+    million, rows = table(1_000_000, 10).lazy(), []
+    for kind in ("csv", "parquet"):
+        for copies in (1, 10):
+            getattr(pl.concat([million] * copies), f"sink_{kind}")(file := folder / f"in.{kind}")
+            seconds, peak = timed(partial(run, folder, f"predict model.kf in.{kind} -o out.{kind}"))
+            size = f"{file.stat().st_size / 1e6:,.0f} MB"
+            rows.append([f"{copies:,},000,000 x 10", kind, size, f"{seconds:.1f} s", f"{peak:,.0f} MB"])
+    print(markdown(["Table", "Format", "File", "Time", "Peak memory"], rows))
+
+
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("parts", nargs="*", default=["concrete", "kin8nm", "protein", "large"])
+    arguments.add_argument("parts", nargs="*", default=["concrete", "kin8nm", "protein", "large", "streaming"])
     given = arguments.parse_args()
     warnings.filterwarnings("ignore", module="sklearn")
     kf.fit(table(200, 3), "y")  # Compiling and importing are not timed, for either side.
@@ -68,6 +85,9 @@ if __name__ == "__main__":
         if part == "large":
             for size in (100_000, 1_000_000):  # The peak only rises, so run this part alone to see the smaller one.
                 large(size, 50)
+        elif part == "streaming":
+            with tempfile.TemporaryDirectory() as scratch:
+                streaming(Path(scratch))
         else:
             Peer(*next(splits(given.data, "yacht", 1)).arrays()[:2])
             against_peer(given.data, part)

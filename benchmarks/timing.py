@@ -1,4 +1,4 @@
-"""What the timing benchmarks share: a clock, a generated table, a server of their own, and the peak of memory."""
+"""What the timing benchmarks share: a clock, a generated table, commands and a server, and the peak of memory."""
 
 import re
 import subprocess
@@ -38,6 +38,17 @@ def peak_megabytes(process="self"):
     """
     found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
     return int(found[1]) * 1024 / 1e6 if found else 0.0
+
+
+def run(folder, line):
+    """Run a command to its end, and return its peak of memory. Exit status 3 is a verdict, and no failure."""
+    peak, quiet = 0.0, subprocess.DEVNULL
+    with subprocess.Popen([*KENNFELD, *line.split()], cwd=folder, stdout=quiet, stderr=subprocess.PIPE) as process:
+        while process.poll() is None:
+            peak = max(peak, peak_megabytes(process.pid))
+            time.sleep(0.005)
+        assert process.returncode in (0, 3), process.stderr.read()
+    return peak
 
 
 @contextmanager
