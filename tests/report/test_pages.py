@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -70,6 +71,16 @@ def test_a_few_rows_of_one_input_call_for_care(tmp_path):
     x = np.random.default_rng(1).uniform(0, 1, 25)
     page = written(kf.fit({"x": x, "y": np.sin(3 * x)}, "y", n_jobs=1).report, tmp_path)
     assert "With care" in page.text and "independent rows" in page.text
+
+
+def test_a_dynamic_model_calls_for_care_if_an_input_followed_its_target():
+    valve = np.random.default_rng(0).uniform(0, 1, 30).repeat(8)
+    level = np.convolve(valve, 0.7 ** np.arange(20))[:240]
+    model = kf.fit_dynamic({"<b>x</b>": valve, "level": level}, "level", n_jobs=1)
+    page = Page(model._repr_html_())
+    assert "Yes, for moves" in page.text and "<b>x</b>" in page.text and "b" not in page.tags
+    followed = replace(model, handling=replace(model.handling, followed=np.array([[True]])))
+    assert "With care" in followed._repr_html_()
 
 
 def test_the_advice_page_has_the_change_the_gain_and_the_evidence(model, tmp_path):

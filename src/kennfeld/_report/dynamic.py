@@ -8,7 +8,7 @@ import polars as pl
 
 from kennfeld._report.figures.courses import error_figure, plan_figures, run_figure, step_figure
 from kennfeld._report.model import Judgement, grade_of
-from kennfeld._report.pages import write_page
+from kennfeld._report.pages import render, write_page
 from kennfeld._table.phrases import clip
 from kennfeld._text import number
 
@@ -22,6 +22,11 @@ _HEADLINES = {
     "care": "With care, and only for moves and states like those in the history.",
     "bad": "No. Do not base plans on this model.",
 }
+
+
+def dynamic_html(model: "DynamicModel") -> str:
+    """The summary, for a notebook."""
+    return render("notebook.html", body=render("dynamic_summary.html", summary=model.summary, judgement=_judge(model)))
 
 
 def write_dynamic_report(model: "DynamicModel", path: str | os.PathLike[str]) -> None:
@@ -53,7 +58,8 @@ def _judge(model: "DynamicModel") -> Judgement:
         for target in targets
         if target.has_skill and target.error > _ROUGH * target.constant_error
     ]
-    grade = grade_of([target.has_skill for target in targets], doubts)
+    fed_back = any(target.controlled_by or target.mirrors for target in targets)  # Their verdicts say so already.
+    grade = grade_of([target.has_skill for target in targets], bool(doubts) or fed_back)
     return Judgement(grade, _HEADLINES[grade], (*(target.verdict for target in targets), *doubts))
 
 

@@ -34,8 +34,8 @@ class Judgement:
     reasons: tuple[str, ...]
 
 
-def grade_of(skilled: list[bool], doubts: list[str]) -> str:
-    return "bad" if not any(skilled) else "care" if doubts or not all(skilled) else "good"
+def grade_of(skilled: list[bool], doubted: bool) -> str:
+    return "bad" if not any(skilled) else "care" if doubted or not all(skilled) else "good"
 
 
 def _judge(model: "Model") -> Judgement:
@@ -56,7 +56,7 @@ def _judge(model: "Model") -> Judgement:
         if predictor.effective < _FEW_ROWS:
             count = f"{predictor.effective:.0f} independent rows"
             doubts.append(f"What is known of {target.name} rests on about {count}, so these figures are uncertain.")
-    grade = grade_of([target.has_skill for target in targets], doubts)
+    grade = grade_of([target.has_skill for target in targets], bool(doubts))
     if grade == "good":
         held = " and ".join(dict.fromkeys(f"{100 * target.coverage:.0f} %" for target in targets))
         reasons.append(f"It knows its own error: its 90 % ranges held the truth in {held} of rows it had never seen.")

@@ -83,6 +83,11 @@ class DynamicModel:
 
         write_dynamic_report(self, path)
 
+    def _repr_html_(self) -> str:
+        from kennfeld._report.dynamic import dynamic_html
+
+        return dynamic_html(self)
+
     def rehearse(self) -> None:
         """Use every net once, so that parts which do not fit together fail at load and not later."""
         storage.check_finite((self.simulator, self.scores, self.stretch.points))
