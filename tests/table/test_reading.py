@@ -3,10 +3,11 @@
 import datetime as dt
 import io
 
+import numpy as np
 import polars as pl
 import pytest
 
-from kennfeld import InputError, read_table
+from kennfeld import InputError, inspect, read_table
 from kennfeld._table import as_table
 from kennfeld._table.reading import blocks
 
@@ -106,7 +107,7 @@ def test_a_last_row_that_only_resembles_a_total_stays(last):
 
 
 def test_status_text_is_missing_and_counted_by_column():
-    cells = ["1.5", "Bad Input", "I/O Timeout", "#N/A", "Calc Failed", "2.5", "[-11059] No Good Data", "<0.1"]
+    cells = ["1.5", "Bad Input", "I/O Timeout", "#N/A", "Calc Failed", "2.5", "[-11059] No Good Data", "lost"]
     table = as_table(
         ("i,x,pump\n" + "".join(f"{i},{c},{'on' if i else 'Bad Input'}\n" for i, c in enumerate(cells))).encode()
     )
@@ -315,3 +316,41 @@ def test_a_specification_above_the_data_is_skipped(name):
     rows = "".join(f"{name}{i},{i + 1},{2 * i}\n" for i in range(1, 6))
     assert read(f"sample,b,y\nLSL,1,2\nTarget,5,5\nUSL,9,9\n{rows}")["b"] == [2, 3, 4, 5, 6]
     assert read("case,b,y\nTarget,5,5\nMax,9,9\n")["b"] == [5, 9]
+
+
+@pytest.mark.parametrize(("delimiter", "mark", "unit"), [(",", ".", ""), (";", ",", ""), (";", ",", " mg/l")])
+@pytest.mark.parametrize("repeats", [1, 500])
+def test_lab_results_beyond_a_limit_stay_low_or_high(delimiter, mark, unit, repeats):
+    cells = {"<0.1": 0.05, "0.25": 0.25, "< 0.2": 0.1, "7.5": 7.5, ">100": 100, "≤0.5": 0.25, "<LOD": 0, "n.d.": None}
+    typed = [cell.replace(".", mark) + unit if cell[-1].isdigit() else cell for cell in cells] * repeats
+    text = f"lead{delimiter}zinc\n" + "".join(f"{cell}{delimiter}{cell}\n" for cell in typed)
+    assert read_table(text.encode()).rows() == [(value, value) for value in cells.values()] * repeats
+    assert f"'lead' is beyond a limit of measurement in {5 * repeats:,} cells" in " ".join(inspect(text.encode()).notes)
+
+
+def test_a_column_that_is_mostly_below_its_limit_is_still_numbers():
+    rows = [f"{row % 7},{row / 100 if row % 10 == 9 else '<0.04'}" for row in range(60)]
+    assert read_table("\n".join(["dose,lead", *rows]).encode())["lead"][8:11].to_list() == [0.02, 0.09, 0.02]
+
+
+@pytest.mark.parametrize("levels", [["<10", "10-20", ">20"], ["<5", ">5"], ["1", "2", ">2"]])
+def test_classes_of_size_stay_levels(levels):
+    text = "<45,>90,size\n" + "".join(f"{row}.5,{row % 4},{size}\n" for row, size in enumerate(levels * 4))
+    frame = read_table(text.encode())
+    assert frame.columns == ["<45", ">90", "size"] and frame["size"].to_list() == levels * 4
+
+
+@pytest.mark.parametrize("digits", [1, 12])
+@pytest.mark.parametrize("labelled", [False, True])
+@pytest.mark.parametrize("below", [(), (np.std,), (np.min, np.max)])
+def test_an_unlabelled_mean_is_no_observation(digits, labelled, below):
+    values = np.random.default_rng(0).uniform(10, 90, (20, 3)).round(1)
+    rows = [*values, *(statistic(values, axis=0).round(digits) for statistic in (np.mean, *below))]
+    lines = [";".join(["AB"[i % 2] * (i < 20)] * labelled + list(map(str, row))) for i, row in enumerate(rows)]
+    frame = read_table("\n".join(["line;" * labelled + "a;b;c", *lines]).replace(".", ",").encode())
+    assert np.array_equal(frame.select("a", "b", "c"), values)
+
+
+def test_a_centre_point_that_happens_to_give_the_mean_is_an_observation():
+    text = b"heat,time,dose,yield\n150,10,100,60\n250,10,300,70\n150,90,300,50\n250,90,100,80\n200,50,200,65\n"
+    assert read_table(text).height == 5

@@ -2,6 +2,7 @@ import csv
 import datetime as dt
 
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -53,3 +54,15 @@ def test_a_refused_table_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="must end in"):
         write_table(FRAME, tmp_path / "out.xls")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
+@pytest.mark.parametrize(("name", "last"), [("T", "b"), ("T [°C]", "b"), ("T", "Müller")])
+def test_text_beyond_ascii_gets_the_mark_that_excel_needs(tmp_path, suffix, name, last):
+    path, parts = tmp_path / f"out{suffix}", [pl.DataFrame({name: [1], "by": [who]}) for who in ("a", last)]
+    write_table(iter(parts), path)
+    separator, whole = "," if suffix == ".csv" else "\t", pl.concat(parts)
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf") != (name + last).isascii()
+    assert pl.read_csv(path, separator=separator).equals(whole) and read_table(path).equals(whole)
+    assert pd.read_csv(path, sep=separator).to_dict("list") == whole.to_dict(as_series=False)
+    assert list(tmp_path.iterdir()) == [path]

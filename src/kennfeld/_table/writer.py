@@ -1,8 +1,10 @@
 """Results as CSV, xlsx or Parquet files, in which no text is a formula."""
 
+import codecs
 import datetime as dt
 import math
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -58,13 +60,19 @@ def beside(
 
 
 def _write_text(parts: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
+    """Excel needs a byte-order mark to read UTF-8. Plain ASCII goes without, since some scripts trip over it."""
+    plain = True
     with path.open("wb") as file:
         for number, frame in enumerate(parts):
-            if number == 0:
-                header = pl.DataFrame([_defused(pl.Series(f"{i}", [name])) for i, name in enumerate(frame.columns)])
-                header.write_csv(file, include_header=False, separator=separator)
-            cells = pl.DataFrame({str(i): _defused(_flat(series)) for i, series in enumerate(frame)})
-            cells.write_csv(file, include_header=False, separator=separator, time_format="%H:%M:%S%.f")
+            header = [pl.DataFrame({str(i): [name] for i, name in enumerate(frame.columns)})] * (number == 0)
+            for rows in (*header, frame):
+                cells = pl.DataFrame({str(i): _defused(_flat(series)) for i, series in enumerate(rows)})
+                cells.write_csv(file, include_header=False, separator=separator, time_format="%H:%M:%S%.f")
+                plain &= not any(s.dtype == pl.String and s.str.contains("[^[:ascii:]]").any() for s in cells)
+    if not plain:  # Only the last part can tell.
+        with replacing(path) as draft, path.open("rb") as text, draft.open("wb") as marked:
+            marked.write(codecs.BOM_UTF8)
+            shutil.copyfileobj(text, marked)
 
 
 def _flat(series: pl.Series) -> pl.Series:

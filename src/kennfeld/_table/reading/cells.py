@@ -12,7 +12,7 @@ from kennfeld._table import limits
 from kennfeld._table.phrases import quoted
 from kennfeld._table.reading.layout import Layout
 from kennfeld._table.reading.totals import limit_rows, subtotal_rows
-from kennfeld._table.reading.vocabulary import SUMMARY, is_absent, is_unit, is_value
+from kennfeld._table.reading.vocabulary import SUMMARY, is_absent, is_censored, is_unit, is_value
 from kennfeld._table.table import Reading
 from kennfeld._types import Bools, Ints
 
@@ -99,7 +99,9 @@ def _kind_of(filled: dict[str, str], layout: Layout, line: int) -> str | None:
     if re.match(SUMMARY, first) and name in layout.valued:
         return "totals"
     words = [
-        cell for name, cell in filled.items() if name in layout.valued and not is_value(cell) and not is_absent(cell)
+        cell
+        for name, cell in filled.items()
+        if name in layout.valued and not (is_value(cell) or is_absent(cell) or is_censored(cell))
     ]
     leading = name == next((other for other in layout.names.values() if other not in layout.unnamed), name)
     if leading and not is_absent(first) and (first.startswith(("# ", "```")) or (len(filled) == 1 and words)):

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from kennfeld._errors import InputError
 from kennfeld._table.names import squeeze
-from kennfeld._table.reading.vocabulary import is_absent, is_unit, is_value
+from kennfeld._table.reading.vocabulary import is_absent, is_censored, is_unit, is_value
 from kennfeld._table.table import Expected, Reading
 
 HEAD_ROWS = 300
@@ -29,7 +29,7 @@ class Row:
 
     @cached_property
     def words(self) -> set[int]:
-        return {i for i in self.filled - self.values if not is_absent(self.cells[i])}
+        return {i for i in self.filled - self.values if not (is_absent(self.cells[i]) or is_censored(self.cells[i]))}
 
     def at(self, position: int) -> str:
         return self.cells[position] if position < len(self.cells) else ""

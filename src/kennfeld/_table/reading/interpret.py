@@ -16,6 +16,11 @@ from kennfeld._table.table import Expected, Reading
 from kennfeld._types import Ints
 
 TRUTHS = {"true": True, "false": False, "wahr": True, "falsch": False}
+_MISSING = "{name!r} has text in place of a value in {place}. Read as missing."
+_CENSORED = (
+    "{name!r} is beyond a limit of measurement in {place}. Below a positive limit, it is read as half the limit, "
+    "and as 0 if none is stated. Otherwise it is read as the limit."
+)
 
 
 class Interpreter:
@@ -30,7 +35,7 @@ class Interpreter:
         self.units: dict[str, str] = {}
         self.notes: list[str] = []
         self.aliases: dict[str, str] = {}
-        self.unread: dict[str, list[tuple[pl.Series, Ints]]] = {}
+        self.unread: dict[tuple[str, str], list[tuple[pl.Series, Ints]]] = {}
 
     def frame(self, frame: pl.DataFrame, lines: Ints) -> pl.DataFrame:
         columns = self.columns([(series, lines) for series in frame])
@@ -51,25 +56,26 @@ class Interpreter:
                     )
                 elif (result := self._column(series, lines, final)) is not None:
                     done[series.name] = result
-        for name, parts in self.unread.items():
+        for (name, note), parts in self.unread.items():
             cells, lines = pl.concat([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
-            self.notes.append(
-                f"{name!r} has text in place of a value in {count(len(cells), 'cell')} "
-                f"({quoted(cells.unique(maintain_order=True), 3)}; {spans(lines)}). Read as missing."
-            )
+            place = f"{count(len(cells), 'cell')} ({quoted(cells.unique(maintain_order=True), 3)}; {spans(lines)})"
+            self.notes.append(note.format(name=name, place=place))
         self.unread = {}
         return [done[name] for name in names]
 
     def lose(self, text: pl.Series, values: pl.Series, lines: Ints) -> pl.Series:
-        """Count the cells that did not convert. For a new file the column then stays text, and loses nothing."""
-        if values.null_count() > text.null_count():
-            rows = (values.is_null() & text.is_not_null()).arg_true().to_numpy()
+        """Count the cells that did not convert as they stand. In a new file the column then stays text."""
+        masks = {_MISSING: values.is_null() & text.is_not_null()}
+        if values.dtype.is_numeric():
+            masks[_CENSORED] = numbers.censored(text) & values.is_not_null()
+        for note, mask in masks.items():
+            rows = mask.arg_true().to_numpy()
             cells = text.gather(rows).str.strip_chars()
             lost = (cells != "").to_numpy()
             if lost.any() and self.expected:
                 return text
             if lost.any():
-                self.unread.setdefault(text.name, []).append((cells.filter(lost), lines[rows[lost]]))
+                self.unread.setdefault((text.name, note), []).append((cells.filter(lost), lines[rows[lost]]))
         return values
 
     def _column(self, series: pl.Series, lines: Ints, final: bool) -> pl.Series | None:

@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from kennfeld._table.reading.vocabulary import BLANK, FAULT, is_unit
+from kennfeld._table.reading.vocabulary import BLANK, CENSORED, COMPARISON, FAULT, UNDETECTED, is_unit
 
 DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _GRAMMAR = {
@@ -22,20 +22,25 @@ _BESIDE = re.compile(
 def to_numbers(text: pl.Series, decimal: str, unit: str = "") -> pl.Series:
     """Null where a cell is no number. `decimal` decides only for cells such as 1.200, which have two readings.
 
+    A result below a limit counts as half of it, as is usual in labs, and one above a limit as the limit.
+
+    >>> to_numbers(pl.Series(["<0.1", "> 100", "<-5", "<LOD"]), ".").to_list()
+    [0.05, 100.0, -5.0, 0.0]
     >>> to_numbers(pl.Series(["1.200", "5,5", "3.25", "(7)", "1 234,5 kg", "Bad Input"]), ",", "kg").to_list()
     [1200.0, 5.5, 3.25, -7.0, 1234.5, None]
     """
     values = text.cast(pl.Float64, strict=False) if decimal == "." else _read(text, decimal)
     if values.null_count() > text.null_count():
         rest = (values.is_null() & text.is_not_null()).arg_true()
-        rest = rest.filter(text.gather(rest).str.contains(r"\d|(?i:inf)"))
+        rest = rest.filter(text.gather(rest).str.contains(rf"\d|(?i:inf)|{UNDETECTED}"))
         if rest.is_empty():
             return without_nan(values)
         cleaned = _clean(text.gather(rest), unit)
         second = _read(cleaned, decimal)
         if second.has_nulls():
             second = second.fill_null(_read(cleaned, _OTHER[decimal])).fill_null(cleaned.cast(pl.Float64, strict=False))
-        values = values.rechunk().scatter(rest, second)
+        halved = (text.gather(rest).str.contains(r"^\s*[<≤]") & (second > 0)).fill_null(False)
+        values = values.rechunk().scatter(rest, (second / 2).zip_with(halved, second))
     return without_nan(values)
 
 
@@ -79,9 +84,13 @@ def absent(text: pl.Series) -> pl.Series:
     return text.str.contains(FAULT) | text.str.contains(BLANK)
 
 
+def censored(text: pl.Series) -> pl.Series:
+    return text.str.contains(CENSORED).fill_null(False)
+
+
 def units_beside(cells: list[str]) -> list[str]:
     """The units typed beside the numbers, if most cells have one. `2A` is a label, but `2 A` and `2%` are not."""
-    found = [_BESIDE.fullmatch(cell) for cell in cells if len(cell) < 50]
+    found = [_BESIDE.fullmatch(re.sub(COMPARISON, "", cell)) for cell in cells if len(cell) < 50]
     typed = [match["before"] or match["after"] for match in found if match]
     units = [unit.strip() for unit in typed if is_unit(unit.strip()) and not (len(unit) == 1 and unit.isupper())]
     return sorted(set(units)) if 2 * len(units) > len(cells) else []
@@ -89,7 +98,8 @@ def units_beside(cells: list[str]) -> list[str]:
 
 def are_measurements(text: pl.Series, values: pl.Series) -> bool:
     """Tell numbers with some status text among them from labels, of which some look like numbers."""
-    numbers = text.filter(values.is_not_null())
+    bounds = censored(text) & values.is_not_null()
+    numbers = text.filter(values.is_not_null() & ~bounds)
     if numbers.is_empty():
         return False
     whole = numbers.str.contains("^[0-9]+$").all()
@@ -97,9 +107,11 @@ def are_measurements(text: pl.Series, values: pl.Series) -> bool:
         return False
     unread = text.filter(values.is_null()).drop_nulls()
     others = unread.filter(~absent(unread))
+    distinct = numbers.n_unique()
+    if whole and distinct <= 12 and bounds.any():  # Such as 1, 2 and >2, which may be classes.
+        others = pl.concat([others, text.filter(bounds)])
     if others.is_empty():
         return True
-    distinct = numbers.n_unique()
     if whole and distinct <= 12:  # Such as the steel grades 304, 316 and 316L.
         return len(others) <= 0.25 * len(numbers) and not others.str.contains("^[^<>]*[0-9]").any()
     return len(numbers) >= len(others) or distinct > 3 * others.n_unique()
@@ -136,7 +148,7 @@ def _read(text: pl.Series, mark: str) -> pl.Series:
 def _clean(text: pl.Series, unit: str) -> pl.Series:
     if not text.str.contains(_NOT_PLAIN).any():
         return text
-    cell = pl.col(text.name).str.strip_chars()
+    cell = pl.col(text.name).str.replace(UNDETECTED, "0").str.replace(COMPARISON, "").str.strip_chars()
     if unit:
         cell = cell.str.strip_suffix(unit) if unit not in "€$£" else cell.str.replace(unit, "", literal=True)
     cell = (

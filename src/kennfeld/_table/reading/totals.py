@@ -1,5 +1,6 @@
-"""Totals whose label could also be a level, as `Max` and `Total` can, and so must be told by their arithmetic."""
+"""Totals with no label, or one that could also be a level, as `Max` can. They must be told by their arithmetic."""
 
+import math
 import re
 from itertools import takewhile
 
@@ -8,8 +9,10 @@ import polars as pl
 
 from kennfeld._table.reading.numbers import marks, to_numbers
 from kennfeld._table.reading.vocabulary import SUMMARY
+from kennfeld._types import Floats
 
 _LIMIT = r"(?i)[LU][SC]L|[UO][GT][WG]|(?:lower|upper) (?:spec(?: limit)?|limit)|(?:unter|ober)grenze"
+_CHANCE = 1e-3
 _STATISTICS = (np.sum, np.mean, np.median, np.min, np.max, np.std, len, lambda x: np.std(x, ddof=1))
 
 
@@ -40,6 +43,7 @@ def footer_rows(frame: pl.DataFrame, valued: set[str]) -> int:
     """How many of the last rows are totals or footnotes."""
     texts = [name for name in frame.columns if name not in valued and frame[name].dtype == pl.String]
     end = _first_statistic(frame, texts[0], valued) if texts else frame.height
+    end = min(end, _unlabelled_mean(frame, texts, valued))
     while end > max(1, frame.height - 20):
         row = {name: cell for name, cell in frame.row(end - 1, named=True).items() if cell is not None and cell != ""}
         labels = [(name, row[name].strip()) for name in texts if name in row]
@@ -73,6 +77,46 @@ def _first_statistic(frame: pl.DataFrame, name: str, valued: set[str]) -> int:
     return first
 
 
+def _unlabelled_mean(frame: pl.DataFrame, texts: list[str], valued: set[str]) -> int:
+    """Where a closing mean without a label stands, with only statistics below it. It must be too exact for chance."""
+    rows = range(max(frame.height - 5, 4), frame.height)
+    chances = {row: 1.0 for row in rows if not any(frame[row, name] for name in texts)}
+    for series in frame:
+        if not chances or series.name not in valued or series.slice(rows.start).is_null().all():
+            continue
+        filled = [row for row in chances if series[row] is not None]
+        values = _as_numbers(series, filled)
+        for row in filled:
+            chances[row] *= math.inf if values is None else _chance_of_mean(values[:row], values[row])
+        chances = {row: chance for row, chance in chances.items() if chance <= 1}
+    for row, chance in chances.items():
+        if chance < _CHANCE and all(_sums_up(frame, below, valued, _STATISTICS) for below in range(row + 1, rows.stop)):
+            return row
+    return frame.height
+
+
+def _chance_of_mean(above: Floats, value: float) -> float:
+    """That an observation would come as close to the mean of those above. Infinite if it is not their rounded mean."""
+    above, slack = above[np.isfinite(above)], _slack(value)
+    if len(above) < 2 or not abs(above.mean() - value) <= slack:
+        return math.inf
+    if abs((above.min() + above.max()) / 2 - value) <= slack and len(np.unique(above)) <= 5:
+        return 1.0  # The centre point of a designed experiment.
+    return float(max(np.mean(np.abs(above - value) <= slack), slack / max(above.std(), slack)))
+
+
+def _slack(value: float) -> float:
+    """How far rounding to its digits may have moved it."""
+    return max(0.51 * 10.0 ** -len(np.format_float_positional(value, 10).partition(".")[2]), 1e-9 * abs(value))
+
+
+def _as_numbers(series: pl.Series, rows: list[int]) -> Floats | None:
+    """None unless some of these rows hold a number."""
+    if series.dtype == pl.String and to_numbers(series.gather(rows), ".").count():
+        series = to_numbers(series, max(marks(series), default="."))
+    return series.cast(pl.Float64).to_numpy() if series.dtype.is_numeric() else None
+
+
 def _sums_up(frame: pl.DataFrame, row: int, valued: set[str], statistics: tuple, least: int = 2) -> bool:
     """Whether one statistic of the rows above gives every number in this row. Other summaries may lie between."""
     candidates = [(statistic, end) for statistic in statistics for end in range(row, max(row - len(statistics), 1), -1)]
@@ -84,13 +128,9 @@ def _sums_up(frame: pl.DataFrame, row: int, valued: set[str], statistics: tuple,
             or not (series.dtype.is_numeric() or series.dtype == pl.String)
         ):
             continue
-        if series.dtype == pl.String:
-            if to_numbers(series.slice(row, 1), ".").has_nulls():
-                return False
-            series = to_numbers(series, max(marks(series), default="."))
-        values = series.cast(pl.Float64).to_numpy()
-        digits = len(f"{values[row]:.10g}".partition(".")[2])
-        slack = max(0.51 * 10.0**-digits if digits or len(statistics) > 1 else 0, 1e-9 * abs(values[row]))
+        if (values := _as_numbers(series, [row])) is None:
+            return False
+        slack = 1e-9 * abs(values[row]) if values[row].is_integer() and len(statistics) == 1 else _slack(values[row])
         candidates = [
             (statistic, end)
             for statistic, end in candidates

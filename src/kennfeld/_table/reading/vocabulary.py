@@ -18,6 +18,11 @@ BLANK = (
 )
 """Means "no value" among numbers or dates, but may be a level elsewhere."""
 
+COMPARISON = r"^\s*(?:[<>]=?|[≤≥])\s*"
+UNDETECTED = r"(?i)^\s*(?:< ?(?:lo[dq]|ll?oq|m?dl|ng|nwg|bg)|b[dq]l|blq|not detected|n\. ?n\.)\s*$"
+CENSORED = rf"{UNDETECTED}|{COMPARISON}[+\-−]?[.,]?[0-9]"
+"""A lab result beyond the range of its method: known to be low or high, and so not missing."""
+
 SUMMARY = (
     r"(?i)^(?:(?:grand |sub-? ?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt(?:ergebnis)?|ergebnis|insgesamt|Σ|[Ø⌀]"
     r"|mean|average|avg|mittel(?:wert)?|durchschnitt|median|min(?:imum)?|max(?:imum)?|st\.? ?d\.?(?: ?d?ev)?"
@@ -50,6 +55,10 @@ _MOMENT = re.compile(
 
 def is_absent(cell: str) -> bool:
     return not cell or bool(_ABSENT.fullmatch(cell))
+
+
+def is_censored(cell: str) -> bool:
+    return bool(re.match(CENSORED, cell))
 
 
 def is_moment(cell: str) -> bool:
