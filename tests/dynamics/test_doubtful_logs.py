@@ -118,3 +118,10 @@ def test_a_pandas_index_is_the_group_and_time_and_a_category_shows_its_effect():
         model.simulate(log[150:202], log[202:210])
     with pytest.raises(kf.InputError, match="fit_dynamic has no argument 'grop'"):
         kf.fit_dynamic(log, "level", grop="run")
+
+
+def test_many_inputs_that_step_together_are_no_feedback():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(60, 15)).repeat(5, axis=0)
+    level = rng.normal(lfilter([0, 0, 0.2], [1, -0.8], np.tanh(inputs[:, 0]) + inputs[:, 1] * inputs[:, 2]), 0.02)
+    assert not find_feedback(Record(inputs, level[:, None], np.array([[0, 300]]))).answers.any()

@@ -63,12 +63,13 @@ def _scan(base: Floats, traces: Floats, rows: Ints, wanted: Floats, longest: int
     basis = basis_of(base)
     left = without(basis, wanted)
     both, total, gains = np.column_stack([basis, left]), left @ left + 1e-12 * len(rows), np.zeros(longest + 1)
+    spare = len(rows) - basis.shape[1]  # Each column of the base has used up one row.
     for shift in range(longest + 1):
         shifted = traces.take(rows - shift, axis=0)
         shared, whole = both.T @ shifted, shifted.T @ shifted
         gram = whole - shared[:-1].T @ shared[:-1] + 1e-9 * len(rows) * np.eye(len(whole))
         explained = shared[-1] @ np.linalg.lstsq(gram, shared[-1])[0]
-        gains[shift] = -len(rows) * np.log(np.clip(1 - explained / total, 1e-9, 1))
+        gains[shift] = -spare * np.log(np.clip(1 - explained / total, 1e-9, 1))
     return gains
 
 

@@ -79,8 +79,13 @@ class _Log:
     def foretells(self, i: int, j: int) -> float:
         """The share of the input's moves that the output's past foretells, or 0 if it may be chance."""
         base, seen, now = self._new_far[:, :, i], self._new_seen[:, j], self._new_inputs[:, i]
-        tests = [evidence(base, some, now, self._spent) for some in (seen, seen[:, [0, _RECENT]])]
-        shares = [test.share for test in tests if test.share > _SLIGHT and test.chance < self._chance / 2]
+        shares = []
+        for traces in list(range(TRACES)), [0, _RECENT]:
+            test = evidence(base, seen[:, traces], now, self._spent)
+            if test.share > _SLIGHT and test.chance < self._chance / 2:
+                # Many inputs that all step in the same rows leave little to judge by. So it must show with few, too.
+                again = evidence(self._closest(i), self._seen[:, j, traces], self._inputs[:, i, 0])
+                shares += [test.share] * (again.chance < _CHANCE)
         moved = self._inputs[:, i, 0] != self._before[:, i, 0]
         if 0 < moved.mean() < _SELDOM:  # By hand, or a valve that sticks. Only the size of those moves is asked.
             own = self._before[moved, i][:, [0, _RECENT, -1] if moved.sum() >= 15 else [0]]
@@ -128,6 +133,12 @@ class _Log:
         basis = basis_of(self._beside(i)[some])
         weights = np.linalg.lstsq(without(basis, self._inputs[some, i]), self._outputs[some, j], 1e-6)[0]
         return float(weights[0] + weights[TRACES - len(FADES) :] @ (1 / FADES)), float(weights.sum())
+
+    def _closest(self, i: int) -> Floats:
+        """The past of an input, and of the two whose moves are most like its own, such as its set value."""
+        moves = self._inputs[:, :, 0] - self._before[:, :, 0]
+        closest = np.argsort(np.abs(moves[:, i] @ moves) / (np.linalg.norm(moves, axis=0) + 1e-12))[-3:]
+        return np.hstack([self._ones, self._far[:, :, i], self._before[:, closest].reshape(len(moves), -1)])
 
     def _beside(self, i: int) -> Floats:
         return np.hstack([self._ones, np.delete(self._inputs, i, 1).reshape(len(self._ones), -1)])

@@ -81,7 +81,7 @@ def _unlabelled_mean(frame: pl.DataFrame, texts: list[str], valued: set[str]) ->
     """Where a closing mean without a label stands, with only statistics below it. It must be too exact for chance."""
     rows = range(max(frame.height - 5, 4), frame.height)
     chances = {row: 1.0 for row in rows if not any(frame[row, name] for name in texts)}
-    for series in frame:
+    for series in _numbers_first(frame):
         if not chances or series.name not in valued or series.slice(rows.start).is_null().all():
             continue
         filled = [row for row in chances if series[row] is not None]
@@ -110,6 +110,11 @@ def _slack(value: float) -> float:
     return max(0.51 * 10.0 ** -len(np.format_float_positional(value, 10).partition(".")[2]), 1e-9 * abs(value))
 
 
+def _numbers_first(frame: pl.DataFrame) -> list[pl.Series]:
+    """Text is slow to convert, and one column usually settles the matter."""
+    return sorted(frame, key=lambda series: series.dtype == pl.String)
+
+
 def _as_numbers(series: pl.Series, rows: list[int]) -> Floats | None:
     """None unless some of these rows hold a number."""
     if series.dtype == pl.String and to_numbers(series.gather(rows), ".").count():
@@ -121,7 +126,7 @@ def _sums_up(frame: pl.DataFrame, row: int, valued: set[str], statistics: tuple,
     """Whether one statistic of the rows above gives every number in this row. Other summaries may lie between."""
     candidates = [(statistic, end) for statistic in statistics for end in range(row, max(row - len(statistics), 1), -1)]
     informative = False
-    for series in frame:
+    for series in _numbers_first(frame):
         if (
             series.name not in valued
             or series[row] is None
