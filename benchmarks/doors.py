@@ -1,6 +1,6 @@
 """Time each feature through each door, and print the tables as Markdown.
 
-python benchmarks/doors.py [--doors pandas shell] [--shapes 100x3 1000x100] [--static]
+python benchmarks/doors.py [--doors pandas shell] [--shapes 100x3 1000x100] [--dynamic-inputs 60]
 
 Each door runs in a process of its own, from the smallest table up, so its peak of memory is that of the latest table.
 """
@@ -24,14 +24,14 @@ import kennfeld as kf
 SHAPES = ["100x3", "1000x100", "100000x10", "1000000x10"]
 GOAL = {"maximize": "y", "fix": {"x0": 0.0}}
 STRANGE = {"x0": 2.5, "x1": 2.5, "x2": 2.5}
-PAST, MOST_DYNAMIC_INPUTS = 50, 60
+PAST = 50
 BODY_ROWS, BODY_CELLS = 100_000, 1_500_000  # A request may have 100,000 rows and 32 MB.
 MEMORY, PREDICT_MEMORY = "Peak MB, all jobs", "Peak MB, predict"
 
 
 def log(rows, columns):
     """Inputs that step every five rows, and a target that follows three of them with a dead time and a lag."""
-    steps = table(rows // 5 + 1, min(columns, MOST_DYNAMIC_INPUTS))[np.arange(rows) // 5]
+    steps = table(rows // 5 + 1, columns)[np.arange(rows) // 5]
     drive = (pl.col("x0").tanh() + 0.3 * pl.col("x1") * pl.col("x2")).shift(2, fill_value=0.0)
     return steps.with_columns(y=drive.ewm_mean(alpha=0.2) + np.random.default_rng(1).normal(0, 0.02, rows))
 
@@ -150,12 +150,13 @@ DOORS = {
 }
 
 
-def through(door, shapes, static):
+def through(door, shapes, dynamic_inputs):
     """A clock for each shape. The Python doors first take a small table untimed, which imports and compiles."""
     clocks = []
-    for shape in [(100, 3)] * (door not in ("shell", "HTTP")) + shapes:
+    for rows, columns in [(100, 3)] * (door not in ("shell", "HTTP")) + shapes:
+        moving = log(rows, min(columns, dynamic_inputs)) if dynamic_inputs else None
         with tempfile.TemporaryDirectory() as folder:
-            DOORS[door](clock := Clock(), table(*shape), None if static else log(*shape), Path(folder))
+            DOORS[door](clock := Clock(), table(rows, columns), moving, Path(folder))
         clocks.append(clock)
     return clocks[-len(shapes) :]
 
@@ -164,13 +165,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--doors", nargs="+", choices=DOORS, default=list(DOORS))
     parser.add_argument("--shapes", nargs="+", default=SHAPES, metavar="ROWSxCOLUMNS")
-    parser.add_argument("--static", action="store_true", help="leave out the dynamic models")
+    parser.add_argument("--dynamic-inputs", type=int, default=20, help="at most so many. 0 leaves dynamics out")
     given = parser.parse_args()
     shapes = sorted((tuple(map(int, shape.split("x"))) for shape in given.shapes), key=np.prod)
     rows = {}
     for door in given.doors:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            clocks = process.submit(through, door, shapes, given.static).result()
+            clocks = process.submit(through, door, shapes, given.dynamic_inputs).result()
         for job in clocks[0]:
             cells = [f"{clock[job]:,.0f}" if clock[job] >= 10 else f"{clock[job]:.2g}" for clock in clocks]
             rows[job] = [*rows.get(job, []), ["" if job in rows else job, door, *cells]]

@@ -3,6 +3,8 @@
 They take the rows as given: nothing is audited or left out. NaN in X is a missing value.
 """
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -15,9 +17,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kennfeld._errors import InputError
 from kennfeld._model.fitting import FEWEST_ROWS, fit_history
-from kennfeld._model.prediction import check_earned
+from kennfeld._model.prediction import check_earned, in_blocks
 from kennfeld._table import Column, History, Schema
 from kennfeld._table.column import label
+from kennfeld._trust import Forecast, Trust
 from kennfeld._types import Bools, Floats
 
 __all__ = ["FamiliarityDetector", "TrustClassifier", "TrustRegressor"]
@@ -35,6 +38,10 @@ class _Adapter(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    @property
+    def _workers(self) -> int:
+        return 1 if self.n_jobs is None else self.n_jobs
+
     def _fit(self, points: Floats, outcomes: Floats, targets: list[Column], groups: ArrayLike | None) -> Self:
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(points.shape[1])])
         if groups is not None:
@@ -46,7 +53,7 @@ class _Adapter(BaseEstimator):
         history = History(schema, points, outcomes, np.arange(1, len(points) + 1), groups=groups)
         seed = self.random_state
         seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
-        self.model_ = fit_history(history, seed=int(seed), n_jobs=1 if self.n_jobs is None else self.n_jobs)
+        self.model_ = fit_history(history, seed=int(seed), n_jobs=self._workers)
         return self
 
     def _validate_training(self, X: ArrayLike, y: Any, **options: Any) -> Any:
@@ -57,14 +64,22 @@ class _Adapter(BaseEstimator):
             name += "_"
         return name
 
-    def _points(self, X: ArrayLike) -> Floats:
+    def _ask(self, X: ArrayLike, answer: Callable[[Trust, Floats], Sequence[Any]]) -> Sequence[Any]:
         check_is_fitted(self, "model_")
-        return validate_data(self, X, reset=False, **_ARRAYS)
+        points = validate_data(self, X, reset=False, **_ARRAYS)
+        return in_blocks(partial(answer, self.model_.trust), points, self._workers)
+
+    def _novelty(self, X: ArrayLike) -> Floats:
+        return self._ask(X, lambda trust, points: [trust.novelty(points)])[0]
+
+    def _check_earned(self, confidence: float) -> None:
+        check_is_fitted(self, "model_")
+        check_earned(self.model_, confidence)
 
     def familiarity(self, X: ArrayLike) -> Floats:
         """From 0 to 1: the share of held-out training rows that look less familiar than each row."""
-        points = self._points(X)
-        return self.model_.trust.familiarity.share(self.model_.trust.novelty(points))
+        novelty = self._novelty(X)
+        return self.model_.trust.familiarity.share(novelty)
 
 
 class TrustRegressor(RegressorMixin, _Adapter):
@@ -86,25 +101,25 @@ class TrustRegressor(RegressorMixin, _Adapter):
         names = [f"y{j}" for j in range(outcomes.shape[1])] if self.target_shape_ else ["y"]
         return self._fit(points, outcomes, [Column(self._target_name(name)) for name in names], groups)
 
-    def _forecasts(self, X: ArrayLike) -> list[Any]:
-        points = self._points(X)
-        return [self.model_.trust.forecast(points, index) for index in range(len(self.model_.targets))]
+    def _pair(self, X: ArrayLike, of: Callable[[Forecast], tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+        """Two things `of` each target's forecast, each shaped like y."""
 
-    def _like_y(self, columns: Any) -> Floats:
-        return np.column_stack(columns).reshape(-1, *self.target_shape_)
+        def answer(trust: Trust, points: Floats) -> list[Floats]:
+            pairs = (of(trust.forecast(points, index)) for index in range(len(trust.predictors)))
+            return [np.column_stack(part).reshape(-1, *self.target_shape_) for part in zip(*pairs, strict=True)]
+
+        first, second = self._ask(X, answer)
+        return first, second
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """With `return_std`, also the expected error: the root of the expected squared miss."""
-        forecasts = self._forecasts(X)
-        values = self._like_y([forecast.value for forecast in forecasts])
-        return (values, self._like_y([forecast.error for forecast in forecasts])) if return_std else values
+        values, errors = self._pair(X, lambda forecast: (forecast.value, forecast.error))
+        return (values, errors) if return_std else values
 
     def predict_interval(self, X: ArrayLike, confidence: float = 0.9) -> tuple[Floats, Floats]:
         """The low and the high end, each shaped like the predictions."""
-        forecasts = self._forecasts(X)
-        check_earned(self.model_, confidence)
-        low, high = zip(*(forecast.interval(confidence) for forecast in forecasts), strict=True)
-        return self._like_y(low), self._like_y(high)
+        self._check_earned(confidence)
+        return self._pair(X, lambda forecast: forecast.interval(confidence))
 
 
 class TrustClassifier(ClassifierMixin, _Adapter):
@@ -122,8 +137,7 @@ class TrustClassifier(ClassifierMixin, _Adapter):
         return self._fit(points, codes[:, None].astype(float), [target], groups)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        points = self._points(X)
-        return self.model_.trust.forecast(points).probabilities
+        return self._ask(X, lambda trust, points: [trust.forecast(points).probabilities])[0]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -131,9 +145,8 @@ class TrustClassifier(ClassifierMixin, _Adapter):
 
     def predict_set(self, X: ArrayLike, confidence: float = 0.9) -> Bools:
         """Rows by `classes_`: the labels among which the truth is, with this confidence."""
-        points = self._points(X)
-        check_earned(self.model_, confidence)
-        return self.model_.trust.forecast(points).labels(confidence)
+        self._check_earned(confidence)
+        return self._ask(X, lambda trust, points: [trust.forecast(points).labels(confidence)])[0]
 
 
 class FamiliarityDetector(OutlierMixin, _Adapter):
@@ -157,8 +170,7 @@ class FamiliarityDetector(OutlierMixin, _Adapter):
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Higher for familiar rows. It keeps falling far from the data."""
-        points = self._points(X)
-        return -self.model_.trust.novelty(points).astype(float)
+        return -self._novelty(X).astype(float)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Negative in unknown territory."""

@@ -36,6 +36,12 @@ def test_errors_follow_the_noise_and_intervals_cover(regressor):
     assert 0.74 < np.mean((low <= truth) & (truth <= high)) < 0.87
 
 
+def test_many_rows_get_the_answers_of_few(regressor):
+    table, _ = plant(5000, 1)
+    for method in (regressor.predict_interval, regressor.familiarity):
+        np.testing.assert_allclose(np.array(method(table))[..., -9:], method(table[-9:]), atol=1e-5)
+
+
 def test_a_confidence_that_the_rows_cannot_earn_is_refused(regressor):
     with pytest.raises(kf.InputError, match="needs at least"):
         regressor.predict_interval(plant(1, 1)[0], confidence=0.9999)

@@ -1,6 +1,7 @@
 """Predictions as a table in the user's names."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,21 +40,24 @@ def predict(model: "Model", rows: Any, confidence: float = 0.9) -> Any:
 
 def predict_points(model: "Model", points: Floats, confidence: float) -> dict[str, Any]:
     check_earned(model, confidence)
-    if len(points) <= _BLOCK:
-        values = _columns(model, points, confidence)
-    else:
-        from joblib import Parallel, delayed
-        from threadpoolctl import threadpool_limits
-
-        blocks = (points[start : start + _BLOCK] for start in range(0, len(points), _BLOCK))
-        with threadpool_limits(1, "blas"):
-            workers = Parallel(-1 if len(points) > 4 * _BLOCK else 1, require="sharedmem")
-            parts = workers(delayed(_columns)(model, block, confidence) for block in blocks)
-        values = [
-            pl.concat(part) if isinstance(part[0], pl.Series) else np.concatenate(part)
-            for part in zip(*parts, strict=True)
-        ]
+    values = in_blocks(lambda block: _columns(model, block, confidence), points)
     return dict(zip(output_names(model.schema), values, strict=True))
+
+
+def in_blocks(answer: Callable[[Floats], Sequence[Any]], points: Floats, n_jobs: int = -1) -> Sequence[Any]:
+    """`answer(points)`, which gives columns, in blocks that stay in the cache and are shared among `n_jobs` threads."""
+    if len(points) <= _BLOCK:
+        return answer(points)
+    from joblib import Parallel, delayed
+    from threadpoolctl import threadpool_limits
+
+    blocks = (points[start : start + _BLOCK] for start in range(0, len(points), _BLOCK))
+    with threadpool_limits(1, "blas"):
+        workers = Parallel(n_jobs if len(points) > 4 * _BLOCK else 1, require="sharedmem")
+        parts = workers(delayed(answer)(block) for block in blocks)
+    return [
+        pl.concat(part) if isinstance(part[0], pl.Series) else np.concatenate(part) for part in zip(*parts, strict=True)
+    ]
 
 
 def check_earned(model: "Model", confidence: float) -> None:
