@@ -70,8 +70,10 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearn")
-    print("| Record | Target | kennfeld | linear | scikit-learn MLP | 90 % band covers | known | rows | fit |")
-    print("|---" * 9 + "|")
+    print(
+        "| Record | Target | kennfeld | linear | scikit-learn MLP | 90 % band covers | known | rows | fit | feedback |"
+    )
+    print("|---" * 10 + "|")
     for name in options.names:
         (train, test), count = split(options.data, name), RECORDS[name][1]
         targets, started = train.columns[-count:], time.perf_counter()
@@ -84,12 +86,13 @@ def main() -> None:
             net = MLPRegressor(hidden_layer_sizes=(64, 64), early_stopping=True, random_state=options.seed)
             mlp = peer(net, (2, 5, 10), *arrays, count)
         for j, target in enumerate(targets):
-            truth = test[target][PAST:]
+            truth, about = test[target][PAST:], model.summary.targets[target]
             error = ((run[target] - truth) ** 2).mean() ** 0.5
             covered = ((run[f"{target}_low"] <= truth) & (truth <= run[f"{target}_high"])).mean()
             print(
                 f"| {name} | {target} | {error:.3g} | {linear[j]:.3g} | {mlp[j]:.3g} | {100 * covered:.0f} % "
-                f"| {100 * run['known'].mean():.0f} % | {len(train):,} | {seconds:.1f} s |",
+                f"| {100 * run['known'].mean():.0f} % | {len(train):,} | {seconds:.1f} s "
+                f"| {', '.join(about.controlled_by + about.mirrors) or 'none'} |",
                 flush=True,
             )
 

@@ -2,7 +2,8 @@
 
     python benchmarks/feedback.py [--logs N] [--fits N] [--first SEED] [lags | vessels]
 
-The first few logs of each kind are also fitted. The plans then ask for a higher and a lower target.
+Every log whose feedback was missed is also fitted and planned with, since only those can get a `go`. So are the first
+few of each kind.
 """
 
 import argparse
@@ -42,8 +43,8 @@ def outcome(log: loops.Log) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", default=list(FAMILIES))
-    parser.add_argument("--logs", type=int, default=100, help="Of each kind.")
-    parser.add_argument("--fits", type=int, default=8, help="How many of them are fitted.")
+    parser.add_argument("--logs", type=int, default=50, help="Of each kind.")
+    parser.add_argument("--fits", type=int, default=2, help="How many are fitted, whatever was found.")
     parser.add_argument("--first", type=int, default=100, help="The first seed. Those below 60 were used in tuning.")
     options = parser.parse_args()
     columns = ("feedback", "undecided", "nothing", *OUTCOMES)
@@ -52,8 +53,11 @@ def main() -> None:
         make, (closed, opened) = FAMILIES[family]
         for kind in closed + opened:
             logs = [make(kind, options.first + number) for number in range(options.logs)]
-            fitted = logs[: options.fits if kind in closed else options.fits // 4]
-            counts = Counter([*map(finding, logs), *map(outcome, fitted)])
+            found = list(map(finding, logs))
+            fitted = [
+                log for k, log in enumerate(logs) if k < options.fits or (kind in closed and found[k] == "nothing")
+            ]
+            counts = Counter([*found, *map(outcome, fitted)])
             name = kind if kind in closed else f"open loop: {kind}"
             print(f"| {family}", name, *(counts[each] for each in columns), sep=" | ", end=" |\n", flush=True)
 

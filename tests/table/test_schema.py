@@ -217,3 +217,11 @@ def test_inspect_and_fit_see_a_pandas_frame_alike(reading):
     assert bool(schema.find("machine").levels) == bool(schema.reading.text) == bool(reading)
     seen = {column.name: column for column in inspect(frame, "grade", group="lot", **reading).columns}
     assert (seen["lot"].role, seen["grade"].levels) == ("group", ("3", "5", "7"))
+
+
+def test_a_lab_limit_in_a_new_row_counts_as_in_the_history_but_is_no_setting():
+    schema = prepare(b"lead,y\n<0.1,1.5\n0.35,2.5\n0.62,3.1\n", "y").schema
+    assert schema.encode({"lead": "<0.1"}).points.item() == schema.encode(b"lead\n<0.1\n0.3\n").points[0] == 0.05
+    assert schema.read(b"lead\n<0.1\n0.3\n").frame["lead"][0] == "<0.1"
+    with pytest.raises(InputError, match="needs one number"):
+        schema.find("lead").encode("<0.1")

@@ -18,7 +18,7 @@ from kennfeld._table.clock import seconds
 from kennfeld._table.names import fold
 from kennfeld._table.phrases import clip
 from kennfeld._table.reading import dates, numbers
-from kennfeld._table.reading.vocabulary import FAULT, is_absent
+from kennfeld._table.reading.vocabulary import FAULT, is_absent, is_censored
 from kennfeld._types import Floats
 
 _LABEL_TYPES: dict[str, Callable[[str], Any]] = {"text": str, "bool": "true".__eq__, "int": int, "float": float}
@@ -47,6 +47,8 @@ class Column:
     def encode(self, value: Any) -> float:
         """A number, or a level's index. A missing value gives NaN, and an unseen level -1."""
         code = self.code(value)
+        if isinstance(value, str) and not self.levels and is_censored(value):
+            raise InputError(f"{self.name} needs one number here, not the limit {clip(value.strip())!r}.")
         if code != code and isinstance(value, str) and not self.levels and not is_absent(value.strip()):
             raise InputError(f"{self.complaint(value)}.")
         return code

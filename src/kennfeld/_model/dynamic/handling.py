@@ -35,7 +35,7 @@ def learn_handling(record: Record, simulator: Simulator) -> Handling:
     feedback = find_feedback(record)
     followed = feedback.answers != 0
     blind = np.zeros(followed.shape, bool)
-    for column in np.flatnonzero(followed.any(1)):
+    for column in np.flatnonzero(followed.any(1)).tolist():
         # Feedback works against the plant: if it raises an input when an output rises, that input lowers the output.
         against = -feedback.answers[column] * _step_response(record, simulator, column)
         blind[column] = followed[column] & (against[-1] <= 2 * np.abs(against.clip(max=0)).max(0))

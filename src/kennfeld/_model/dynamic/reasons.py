@@ -9,6 +9,7 @@ from kennfeld._dynamics.outlook import Outlook
 from kennfeld._dynamics.planner import Judged, Task, judge
 from kennfeld._model.advice.result import Verdict
 from kennfeld._model.dynamic.exact import broken_rules
+from kennfeld._model.dynamic.progress import EDGE, progress
 from kennfeld._model.dynamic.summary import DynamicTargetSummary
 from kennfeld._model.dynamic.wish import Wish, typical_rows
 from kennfeld._table.phrases import clip
@@ -18,9 +19,8 @@ from kennfeld._types import Floats
 if TYPE_CHECKING:
     from kennfeld._model.dynamic.model import DynamicModel
 
-EDGE = "the edge of known territory"
 _HOLD = "Hold the current setting"
-_ARRIVED, _STILL, _TOUCHING, _UNLIKE = 0.03, 1e-4, 0.01, 1.5
+_STILL, _TOUCHING, _UNLIKE = 1e-4, 0.01, 1.5
 """In standard deviations."""
 
 
@@ -89,7 +89,7 @@ def rule_on(model: "DynamicModel", wish: Wish, task: Task, outlook: Outlook, bes
             f"The plant is too close to {broke} to keep it {share} at once. The plan does from step {late[-1] + 2}."
         )
         return Ruling("trial", reason, tuple(touched))
-    sentences, short = _progress(model, wish, outlook, best, touched)
+    sentences, short = progress(model, wish, outlook, best, touched)
     notched = (moves != wish.future[: len(moves)])[:, wish.knobs[wish.whole]].any()
     if (
         np.abs(path.variables).max() < _STILL
@@ -173,50 +173,3 @@ def _touched(wish: Wish, task: Task, outlook: Outlook, best: Judged, moves: Floa
     at_end = (np.minimum(settings - task.low, task.high - settings) < _TOUCHING * units).any()
     at_edge = at_end or best.path.trajectory.novelty.max() > outlook.territory.near
     return texts + [EDGE] * bool(at_edge and np.isfinite(outlook.territory.edge))
-
-
-def _progress(
-    model: "DynamicModel", wish: Wish, outlook: Outlook, best: Judged, touched: list[str]
-) -> tuple[list[str], bool]:
-    """A sentence for each goal, and whether any set value is out of reach."""
-    values, sentences, short = wish.evaluate(best.path.values), [], False
-    for index, goal in enumerate(wish.request.goals):
-        misses, wanted, unit = np.abs(best.goals[:, index]), wish.wanted[-1, index], wish.units[index]
-        last, at_horizon, set_value = (
-            number(each, scale=unit / 10) for each in (values[-1, index], values[outlook.horizon - 1, index], wanted)
-        )
-        outside = False
-        if goal.expression.op == "name":
-            low, high = model.simulator.ranges[:, [c.name for c in wish.columns].index(goal.expression.value)]
-            outside = not low <= wanted <= high
-        if goal.sense:
-            sentences.append(f"{goal} comes to {at_horizon} by step {outlook.horizon}.")
-        elif misses[-1] < _ARRIVED and np.ptp(wish.wanted[:, index]):
-            sentences.append(f"{goal} follows its course to {set_value}.")
-        elif misses[-1] < _ARRIVED:
-            away = np.flatnonzero(misses >= _ARRIVED)
-            sentences.append(
-                f"{goal} reaches {set_value} at step {away[-1] + 2}." if len(away) else f"{goal} stays at {set_value}."
-            )
-        elif not outside and (misses[-1] < 3 * _ARRIVED or misses[-1] < -60 * np.diff(misses[-6:]).max()):
-            sentences.append(f"{goal} heads for {set_value}, and is at {at_horizon} by step {outlook.horizon}.")
-        else:
-            causes = [text for text in touched if not text.startswith("the step limit")]
-            if wish.whole.any() and not outside:
-                causes = [text for text in causes if text != EDGE] or ["the whole steps of the inputs"]
-            moving = abs(best.goals[-1, index] - best.goals[-2, index]) > _ARRIVED / 3
-            if moving and not outside and not causes and best.goals[0, index] * best.goals[-1, index] < 0:
-                sentences.append(f"{goal} passes {set_value} and goes on to {last}. Plan with a longer horizon.")
-            elif causes == [EDGE]:
-                sentences.append(
-                    f"{goal} cannot reach {set_value}, because of {EDGE}. The nearest known value is {last}."
-                )
-            else:
-                cause = (
-                    f"because of {' and '.join(causes or touched)}"
-                    if causes or touched
-                    else "with these inputs and goals"
-                )
-                sentences.append(f"{goal} does not reach {set_value}, {cause}. The best plan found ends at {last}.")
-            short = True
-    return sentences, short
