@@ -2,8 +2,8 @@
 
     python benchmarks/feedback.py [--logs N] [--fits N] [--first SEED] [lags | vessels]
 
-Every log whose feedback was missed is also fitted and planned with, since only those can get a `go`. So are the first
-few of each kind.
+Every log whose feedback was missed is also fitted and planned with, since only those can get a `go`. `--fits` adds the
+first few of each kind.
 """
 
 import argparse
@@ -44,8 +44,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", default=list(FAMILIES))
     parser.add_argument("--logs", type=int, default=50, help="Of each kind.")
-    parser.add_argument("--fits", type=int, default=2, help="How many are fitted, whatever was found.")
-    parser.add_argument("--first", type=int, default=100, help="The first seed. Those below 60 were used in tuning.")
+    parser.add_argument("--fits", type=int, default=0, help="How many are fitted, whatever was found.")
+    parser.add_argument("--first", type=int, default=200, help="The first seed. Those below 150 were used in tuning.")
     options = parser.parse_args()
     columns = ("feedback", "undecided", "nothing", *OUTCOMES)
     print("| Family", "Log", *columns, sep=" | ", end=" |\n" + "|---" * (len(columns) + 2) + "|\n")

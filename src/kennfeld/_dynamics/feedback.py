@@ -34,7 +34,7 @@ class Feedback:
     """Both are [inputs, outputs]."""
 
     answers: Floats  # +1 if the input was raised when the output rose, -1 if it was lowered, and 0 for no feedback.
-    mirrored: Bools  # They move together within the row, and the log cannot tell which one moves the other.
+    mirrored: Bools  # They move together with no clear lag, so the log cannot tell which one moves the other.
 
 
 def find_feedback(record: Record) -> Feedback:
@@ -48,12 +48,13 @@ def find_feedback(record: Record) -> Feedback:
         if (foretold := log.foretells(i, j)) and not log.drives(i, j, foretold):
             found.answers[i, j] = log.direction(i, j)
         elif log.moves_with(i, j):
-            first, lasting = log.effect(i, j)
-            brief = abs(lasting) < _BUILDS * abs(first)
-            if brief and lasting / first < _DIES:
+            first, growth = log.effect(i, j)
+            if -_BUILDS < growth < _DIES:
                 found.answers[i, j] = np.sign(first)
             else:
-                found.mirrored[i, j] = brief or log.leads(i, j)
+                found.mirrored[i, j] = growth < _BUILDS or log.leads(i, j)
+        elif log.hints(i, j):
+            found.mirrored[i, j] = -_BUILDS < log.effect(i, j)[1] < _DIES
     return found
 
 
@@ -94,6 +95,11 @@ class _Log:
             shares += [test.share] * (test.share > _MUCH and test.chance < self._chance)
         return max(shares, default=0.0)
 
+    def hints(self, i: int, j: int) -> bool:
+        """Whether the output's past seems to foretell the moves, though too weakly to tell by itself."""
+        test = evidence(self._new_far[:, :, i], self._new_seen[:, j], self._new_inputs[:, i], self._spent)
+        return test.share > _SLIGHT and test.chance < 20 * self._chance
+
     def drives(self, i: int, j: int, foretold: float) -> bool:
         """Whether the output plainly lags the input. It then foretells a noisy record of that input a little, too."""
         some = self._measured[:, j]
@@ -128,11 +134,12 @@ class _Log:
         return test.share > _SLIGHT and test.chance < self._chance
 
     def effect(self, i: int, j: int) -> tuple[float, float]:
-        """Of a step of the input, in its own row and in the end, if the input is taken for the cause."""
+        """Of a step of the input, in its own row, and in the end as a multiple of that, if it is taken for the cause."""
         some = self._measured[:, j]
         basis = basis_of(self._beside(i)[some])
         weights = np.linalg.lstsq(without(basis, self._inputs[some, i]), self._outputs[some, j], 1e-6)[0]
-        return float(weights[0] + weights[TRACES - len(FADES) :] @ (1 / FADES)), float(weights.sum())
+        first = float(weights[0] + weights[-len(FADES) :] @ (1 / FADES))
+        return first, float(weights.sum()) / first if first else np.inf
 
     def _closest(self, i: int) -> Floats:
         """The past of an input, and of the two whose moves are most like its own, such as its set value."""

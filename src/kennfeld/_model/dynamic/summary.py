@@ -42,7 +42,7 @@ class DynamicTargetSummary:
     kinds: dict[str, float]  # The blend of nets.
     controlled_by: tuple[str, ...]  # The inputs that a controller or an operator moved in answer to this target.
     blind: bool  # Whether the model has learned that law in place of the plant.
-    mirrors: tuple[str, ...]  # The inputs that move with it within the row, so that either may be the cause.
+    mirrors: tuple[str, ...]  # The inputs that move with it without a clear lag, so that either may be the cause.
 
     @property
     def verdict(self) -> str:
@@ -60,7 +60,7 @@ class DynamicTargetSummary:
             claim += f" But {' and '.join(self.controlled_by)} moved in answer to it, so other moves may act otherwise."
         if self.mirrors:
             claim += (
-                f" It follows {' and '.join(self.mirrors)} at once. If that was a controller's doing, "
+                f" It follows {' and '.join(self.mirrors)} with no clear lag. If that was a controller's doing, "
                 "the true effect has the opposite sign: one step in manual will tell."
             )
         return claim
