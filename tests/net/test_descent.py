@@ -67,6 +67,28 @@ def test_the_variance_loss_finds_the_noise_on_each_side(random, method):
     np.testing.assert_allclose(np.exp(net([-1, 1])[:, 0] / 2), [0.1, 2], rtol=0.06)
 
 
+@pytest.mark.parametrize("method", ["adam", "lm"])
+def test_robust_training_ignores_faulty_rows_and_costs_little_without_them(random, method):
+    x = random.normal(size=2000)
+    clean = 1 + 2 * x + random.normal(0, 0.1, 2000)
+    faulty = clean + 5 * (random.random(2000) < 0.03)
+    options = {"learning_rate": 0.05, "schedule": "cosine"} if method == "adam" else {}
+
+    def line(y, robust):
+        net = Network([1, 1])
+        net.train(x, y, method, robust=robust, epochs=30, **options)
+        return net.layers[0][0]
+
+    assert line(faulty, False)[0] > 1.1
+    np.testing.assert_allclose([line(faulty, True), line(clean, True)], [[1, 2], [1, 2]], atol=0.02)
+
+
+@pytest.mark.parametrize(("outputs", "loss"), [(2, "squared"), (1, "variance")])
+def test_robust_training_is_refused_where_it_has_no_meaning(outputs, loss):
+    with pytest.raises(InputError, match="single output"):
+        Network([1, outputs]).train([[0.0], [1.0]], np.ones((2, outputs)), loss=loss, robust=True)
+
+
 def test_input_noise_shrinks_a_linear_denoiser_as_theory_says(random):
     x, noise = random.normal(size=(4000, 11)), np.linspace(0, 2, 11)
     net = Network([11, 11])

@@ -44,7 +44,15 @@ def as_examples(
         if not np.isfinite(values).all() and not (finite := np.isfinite(values[order]).all(axis=1)).all():
             raise InputError(f"Row {order[finite.argmin()]} of {name} holds NaN or infinity (in {dtype}).")
     _check_targets(y if loss == "squared" else y[order], loss, output)
-    return Examples(x, y, row_weights, order, _noise(noise, layout), losses.NAMES.index(loss))
+    return Examples(x, y, row_weights, order, _noise(noise, layout), losses.NAMES.index(loss), np.empty(0))
+
+
+def with_knee(examples: Examples, layout: Layout) -> Examples:
+    """The same rows under the robust loss. Its knee starts where it would lie for a net that has learnt nothing."""
+    if examples.loss != losses.SQUARED or layout.sizes[-1] > 1:
+        raise InputError("robust is for the squared loss on a single output.")
+    variance = examples.y[examples.order].var(dtype=float) or 1.0
+    return examples._replace(knee=np.array([losses.KNEE * variance / 2]))
 
 
 def as_held(layout: Layout, validation: tuple[ArrayLike, ArrayLike] | None, like: Examples) -> Examples:

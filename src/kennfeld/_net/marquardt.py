@@ -12,7 +12,7 @@ import numpy as np
 
 from kennfeld._errors import InputError
 from kennfeld._net.examples import workspace
-from kennfeld._net.kernels.losses import SQUARED, Examples, mean_loss
+from kennfeld._net.kernels.losses import KNEE, SQUARED, TINY, Examples, mean_loss
 from kennfeld._net.layout import Layout
 from kennfeld._net.linearised import linearised
 from kennfeld._net.training import EPOCHS, PATIENCE, Recipe, Training
@@ -132,7 +132,11 @@ def marquardt(
     held_curve: list[float] = []
     best, best_epoch, stopped = search.weights, 0, ""
     while not stopped:
-        epoch, gradient = len(curve), search.model.move_to(search.place(search.weights))
+        epoch = len(curve)
+        if len(examples.knee):  # A net that has used up rows on its weights misses less than the noise.
+            examples.knee[0] = KNEE * evidence.variance(search.loss) / 2 + TINY
+            search.loss = count * search.mean_loss(search.weights, examples)
+        gradient = search.model.move_to(search.place(search.weights))
         due = prior != "none" and epoch >= settle and (epoch - settle) % _EVERY == 0
         if due and (determined := search.model.determined(evidence.decay)) is not None:
             evidence.update(determined, search.weights, search.loss)

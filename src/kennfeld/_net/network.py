@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from kennfeld._errors import InputError
 from kennfeld._net.activation import Activation
 from kennfeld._net.checks import as_finite, as_matrix, check_amount, check_choice, check_count
-from kennfeld._net.examples import as_examples, as_held, check_differentiable, workspace
+from kennfeld._net.examples import as_examples, as_held, check_differentiable, with_knee, workspace
 from kennfeld._net.initial import initialise
 from kennfeld._net.kernels import losses, passes
 from kennfeld._net.layout import Layout, layout_of, zeros
@@ -201,6 +201,7 @@ class Network:
         method: str = "adam",
         *,
         loss: str | None = None,
+        robust: bool = False,
         rows: ArrayLike | None = None,
         weights: ArrayLike | None = None,
         epochs: int | None = None,
@@ -223,6 +224,7 @@ class Network:
             or "lm" (Levenberg-Marquardt with Bayesian regularisation).
         loss: "squared", "cross_entropy" (the default for softmax), or "variance" (Y holds squared residuals
             and the output learns their log mean).
+        robust: rows that miss by far more than the others lose their say. For the squared loss on one output.
         rows, weights: the rows to train on, and a weight for each row of X.
         epochs, steps: how long to train; 100 epochs by default. An epoch of "lm" is one iteration.
         schedule: "constant", or "cosine" for a short warm-up and a decay to zero.
@@ -251,6 +253,7 @@ class Network:
         layout = layout_of(self.sizes, self.activations, np.dtype("float64")) if method == "lm" else self._layout
         examples = as_examples(layout, X, Y, loss, rows, weights, input_noise)
         held, trained = as_held(layout, validation, examples), layout.pack(self.parameters)
+        examples = with_knee(examples, layout) if robust else examples
         if method == "lm":
             training = marquardt(layout, trained, examples, held, recipe, progress)
         else:

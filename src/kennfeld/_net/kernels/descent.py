@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from kennfeld._net.kernels.jit import kernel, routine
-from kennfeld._net.kernels.losses import draw, sweep
+from kennfeld._net.kernels.losses import KNEE, TINY, draw, sweep
 from kennfeld._net.kernels.matmul import ZERO
 from kennfeld._net.kernels.vectors import at, flush_denormals, lanes, load, root, store
 
 STOPS = ("", "epochs", "gradient", "validation", "diverged")
 RUNNING, EPOCHS, GRADIENT, VALIDATION, DIVERGED = range(len(STOPS))
 _MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.999, 1e-8
+_KNEE_MEMORY = 300
 
 RUN = np.dtype(
     [
@@ -130,7 +131,11 @@ def descend(
         if run.position == 0 and run.shuffle:
             shuffle(examples.order, at(work.random, 0))
         stop = min(run.position + run.batch, count)
-        run.loss += sweep(plan, w, examples, run.position, stop, work, 1 / run.batch)
+        loss = sweep(plan, w, examples, run.position, stop, work, 1 / run.batch)
+        run.loss += loss
+        if len(examples.knee):  # It follows the loss of the last few hundred rows.
+            rows = stop - run.position
+            examples.knee[0] = (_KNEE_MEMORY * examples.knee[0] + KNEE * loss) / (_KNEE_MEMORY + rows) + TINY
         if run.step == 0:
             run.ceiling = max(run.ceiling, 1e3 * run.loss / stop)
         run.position = stop

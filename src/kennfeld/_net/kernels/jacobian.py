@@ -6,7 +6,7 @@ from typing import Any
 from kennfeld._net.kernels.activations import SOFTMAX
 from kennfeld._net.kernels.cholesky import add_gram
 from kennfeld._net.kernels.jit import kernel, routine
-from kennfeld._net.kernels.losses import SQUARED, SURPRISE, TINY, VARIANCE, gather
+from kennfeld._net.kernels.losses import SQUARED, SURPRISE, TINY, VARIANCE, gather, say
 from kennfeld._net.kernels.matmul import ONE
 from kennfeld._net.kernels.passes import backward, forward, inputs_of, mirror, outputs_of
 from kennfeld._net.kernels.vectors import at, lanes, load, store
@@ -65,6 +65,7 @@ def linearise(plan: Any, weights: Any, examples: Any, work: Any, n_weights: int,
             for row in range(rows):
                 scale = math.sqrt(examples.row_weights[picks[row]]) if len(examples.row_weights) else 1.0
                 y, seeds = at(outputs, row * last.pitch), at(slopes, row * last.pitch)
+                scale *= math.sqrt(say(examples, y[k] - examples.y[picks[row], k]))
                 residuals[row] = _seed(last, examples.loss, y, seeds, k, examples.y[picks[row], k], scale)
             backward(plan, at(work.mirrored, 0), tape, rows, ONE)
             for row in range(rows):

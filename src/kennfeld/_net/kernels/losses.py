@@ -17,6 +17,7 @@ SQUARED, CROSS_ENTROPY, VARIANCE = range(len(NAMES))
 NOISE_TABLE = 4096
 SURPRISE = 100.0  # A squared residual pulls on the log variance as if it were at most this many variances.
 TINY = 1e-30
+KNEE = 16.0  # The squared knee, in mean losses. For normal noise it settles at 2.6 sd.
 
 
 class Examples(NamedTuple):
@@ -28,6 +29,7 @@ class Examples(NamedTuple):
     order: Ints  # The rows in use.
     noise: Floats  # The sd for each input, padded like a row of the tape. Empty for none.
     loss: int
+    knee: Floats  # For the robust loss, the square of the miss that counts half. Training moves it. Else empty.
 
 
 class Workspace(NamedTuple):
@@ -65,11 +67,18 @@ def gather(first: Any, examples: Any, picks: Any, rows: int, work: Any) -> None:
 
 
 @routine
+def say(examples: Any, miss: float) -> float:
+    """How much a miss counts, from 0 to 1. With a knee, this makes the squared loss Cauchy's."""
+    return examples.knee[0] / (examples.knee[0] + miss * miss) if len(examples.knee) else 1.0
+
+
+@routine
 def _compare(last: Any, examples: Any, picks: Any, rows: int, tape: Any, share: float) -> float:
     """The rows' summed loss. The output slopes become `share` times its derivative by the output sums."""
     outputs, all_slopes = outputs_of(last, tape, rows)
     units, pitch, softmax, total = last.units, last.pitch, last.kind == SOFTMAX, 0.0
     steepness, weighted = last.steepness, len(examples.row_weights) > 0
+    knee = examples.knee[0] if len(examples.knee) else 0.0
     for row in range(rows):
         y, slopes, target = at(outputs, row * pitch), at(all_slopes, row * pitch), at(examples.y, picks[row] * units)
         weight = examples.row_weights[picks[row]] if weighted else 1.0
@@ -77,8 +86,8 @@ def _compare(last: Any, examples: Any, picks: Any, rows: int, tape: Any, share: 
         if examples.loss == SQUARED and not softmax:
             for j in range(units):
                 miss = np.float64(y[j] - target[j])
-                loss += 0.5 * miss * miss
-                slopes[j] *= pull * miss
+                loss += 0.5 * (knee * math.log1p(miss * miss / knee) if knee else miss * miss)
+                slopes[j] *= pull * miss * say(examples, miss)
         elif examples.loss == SQUARED:
             mean = 0.0
             for j in range(units):
