@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from threadpoolctl import ThreadpoolController
 
 from kennfeld._errors import InputError, check_confidence
 from kennfeld._model.cluster import is_dask, predict_lazily
@@ -17,7 +20,7 @@ from kennfeld._types import Floats
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
 
-_BLOCK = 2048
+_LEAST_BLOCK, _BLOCK = 400, 2048
 
 
 def predict(model: "Model", rows: Any, confidence: float = 0.9) -> Any:
@@ -46,18 +49,23 @@ def predict_points(model: "Model", points: Floats, confidence: float) -> dict[st
 
 def in_blocks(answer: Callable[[Floats], Sequence[Any]], points: Floats, n_jobs: int = -1) -> Sequence[Any]:
     """`answer(points)`, which gives columns, in blocks that stay in the cache and are shared among `n_jobs` threads."""
-    if len(points) <= _BLOCK:
+    if len(points) < 2 * _LEAST_BLOCK:
         return answer(points)
-    from joblib import Parallel, delayed
-    from threadpoolctl import threadpool_limits
+    from joblib import effective_n_jobs
 
-    blocks = (points[start : start + _BLOCK] for start in range(0, len(points), _BLOCK))
-    with threadpool_limits(1, "blas"):
-        workers = Parallel(n_jobs if len(points) > 4 * _BLOCK else 1, require="sharedmem")
-        parts = workers(delayed(answer)(block) for block in blocks)
+    threads = min(effective_n_jobs(n_jobs), len(points) // _LEAST_BLOCK)
+    blocks = np.array_split(points, max(threads, -(-len(points) // _BLOCK)))
+    # Not joblib's pool, which polls for its results: that takes as long as a thousand rows.
+    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+        parts = list(pool.map(answer, blocks))
     return [
         pl.concat(part) if isinstance(part[0], pl.Series) else np.concatenate(part) for part in zip(*parts, strict=True)
     ]
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def check_earned(model: "Model", confidence: float) -> None:
