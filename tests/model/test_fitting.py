@@ -19,6 +19,31 @@ def test_the_error_is_near_the_noise_and_far_below_a_linear_models(boiler):
     assert summary.importance["shift"] < 0.001 < summary.importance["supplier"] < summary.importance["fuel"]
 
 
+def test_a_few_faulty_rows_do_not_bend_the_prediction(fit):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (1300, 3))
+    truth = 2 * np.sin(x[:, 0]) + x[:, 1] * x[:, 2]
+    faults = (rng.random(300) < 0.04) * rng.choice([-4, 4], 300)
+    fitted = fit(x[:300], truth[:300] + 0.2 * rng.normal(size=300) + faults)
+    assert np.sqrt(np.mean((fitted.ask(x[300:])["y"].to_numpy() - truth[300:]) ** 2)) < 0.12
+
+
+def test_under_skewed_noise_the_prediction_is_the_mean_and_not_the_median(fit):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (3000, 2))
+    mean = np.exp(0.6 * np.sin(2 * x[:, 0]) + 0.3 * x[:, 1])
+    fitted = fit(x, mean * rng.lognormal(-0.32, 0.8, len(x)))  # Its median is 0.73 of its mean.
+    assert fitted.ask(x)["y"].sum() / mean.sum() == pytest.approx(1, abs=0.05)
+
+
+def test_the_levels_of_a_designed_experiment_may_act_in_any_order(fit):
+    rng = np.random.default_rng(0)
+    x = np.c_[rng.integers(0, 12, 900), rng.integers(0, 4, 900), rng.uniform(size=900)]
+    y = rng.normal(size=(12, 4))[x[:, 0].astype(int), x[:, 1].astype(int)] + x[:, 2]
+    fitted = fit(x[:600], y[:600] + 0.05 * rng.normal(size=600))
+    assert np.sqrt(np.mean((fitted.ask(x[600:])["y"].to_numpy() - y[600:]) ** 2)) < 0.05
+
+
 def test_columns_and_levels_match_by_name_and_pandas_keeps_its_index(boiler):
     rows = boiler.fresh.head(20)
     frame = pd.DataFrame(rows.to_dict(as_series=False), index=range(100, 120)).iloc[:, ::-1]

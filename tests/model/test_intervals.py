@@ -111,3 +111,11 @@ def test_a_straight_line_is_not_trusted_far_past_the_history(fit):
     x = rng.uniform(150, 200, 60)
     near, far = fit(x, x + rng.normal(size=60)).ask([175.0, 443.0])["y_error"]
     assert near < 1.5 < 30 < far
+
+
+@pytest.mark.parametrize(("shift", "walled"), [(0, True), (-0.1, False)])
+def test_zero_is_a_floor_if_rows_crowd_towards_it_and_none_passes(fit, shift, walled):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 700)
+    fitted = fit(x, np.abs(1.5 + x + 0.6 * rng.normal(size=700)) + shift)
+    assert (fitted.ask([-1.0, -3.0], 0.99)["y_low"].min() == 0) == walled

@@ -7,8 +7,8 @@ import numpy as np
 from kennfeld._dynamics.linear import LEAST_MISS
 from kennfeld._errors import InputError
 from kennfeld._trust.crew import Crew
-from kennfeld._trust.dependence import memory_of
 from kennfeld._trust.error import ErrorModel, Misses, learn_error
+from kennfeld._trust.memory import memory_of
 from kennfeld._trust.sampling import evenly
 from kennfeld._trust.shape import Shape, learn_shape
 from kennfeld._types import Floats, Ints

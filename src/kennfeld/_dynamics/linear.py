@@ -12,7 +12,7 @@ from kennfeld._net.kernels.rollout import Course
 from kennfeld._net.recurrent import Cell, Cells
 from kennfeld._net.unrolled import marquardt_through_time
 from kennfeld._trust.crew import Crew, Pulse
-from kennfeld._trust.dependence import memory_of
+from kennfeld._trust.memory import memory_of
 from kennfeld._types import Bools, Floats, Ints
 
 _HIDDEN = (0, 1, 2, 4)

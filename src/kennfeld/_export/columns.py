@@ -68,7 +68,7 @@ def _target(model: Model, index: int, sight: Sight, confidence: float) -> Iterat
     """Each output, with the lengths of its axes after the first."""
     column, predictor = model.schema.targets[index], model.trust.predictors[index]
     if not column.levels:
-        value, error = forecast.value_and_error(predictor, sight, model.trust.features.width)
+        value, error = forecast.value_and_error(predictor, sight)
         ends = predictor.shape([(1 - confidence) / 2, (1 + confidence) / 2])
         value = value.clip(*predictor.bounds)
         low, high = ((value + end * error).clip(*predictor.bounds) for end in ends)

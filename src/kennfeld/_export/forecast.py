@@ -16,8 +16,7 @@ def probabilities(predictor: Predictor, sight: Sight) -> Tensor:
     return _ensemble(predictor.ensemble, sight.inputs)("Softmax", axis=2).mean(0)
 
 
-def value_and_error(predictor: Predictor, sight: Sight, width: int) -> tuple[Tensor, Tensor]:
-    """`width` counts the nets' inputs."""
+def value_and_error(predictor: Predictor, sight: Sight) -> tuple[Tensor, Tensor]:
     assert predictor.error is not None
     members = _ensemble(predictor.ensemble, sight.inputs).take(0)
     value = members.mean(0)
@@ -29,8 +28,7 @@ def value_and_error(predictor: Predictor, sight: Sight, width: int) -> tuple[Ten
         logs = logs + _new(predictor.families, sight.scores).choose(predictor.error.hints[0], 0)
     seen = side_by_side(sight.inputs, value.column().astype(np.float32))
     for team in predictor.error.teams:
-        last = seen.take(np.arange(width + 1)[-team.nets[0].sizes[0] :])
-        logs = logs + team.weight * stack(team.nets, last).take(0).mean(0).clip(team.low, team.high)
+        logs = logs + team.weight * stack(team.nets, _lens(team.lens, seen)).take(0).mean(0).clip(team.low, team.high)
     variance = _variance(predictor.error, logs("Exp"), spread) + rare
     straying = STRAYING * (abs(sight.inputs).max(1).astype(np.float64) - predictor.reach).at_least(0)
     variance = variance + straying * straying

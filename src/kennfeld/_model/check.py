@@ -13,7 +13,7 @@ from kennfeld._model.explain import explain_point
 from kennfeld._model.prediction import predict_points
 from kennfeld._table import Column, History
 from kennfeld._text import grid, number, titled
-from kennfeld._trust.dependence import memory_of
+from kennfeld._trust.memory import memory_of
 from kennfeld._trust.sampling import evenly
 from kennfeld._types import Bools, Floats, Ints
 

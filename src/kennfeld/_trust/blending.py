@@ -12,6 +12,8 @@ from kennfeld._types import Floats
 
 _LEAST_WEIGHT = 0.08
 """A kind that counts for less is not worth its time at every prediction."""
+_FEE = 0.004
+"""The share of the squared error that one more kind must remove."""
 
 
 def softmax(logits: Floats) -> Floats:
@@ -30,19 +32,25 @@ def contenders(pairs: Floats, truth: Floats, worth: float) -> list[int]:
         weights = blend_classes(twice, truth)
         losses = -np.log((softmax(answers * max(weights.sum(), 0.1)) * truth).sum(-1) + 1e-6)
     else:
-        weights, losses = blend_numbers(twice, truth, 2, worth), ((answers - truth) ** 2)[..., 0]
+        # In a short race nearly any kind helps a little by chance, and single members gain more from company.
+        weights = blend_numbers(twice, truth, 2, worth, float(np.clip(16 / len(rows), _FEE, 0.04)))
+        losses = ((answers - truth) ** 2)[..., 0]
     # A kind also stays while the race is too short to tell it from the best.
     behind = losses - losses[losses.mean(1).argmin()]
     close = behind.mean(1) < 1.5 * behind.std(1) / np.sqrt(worth * len(rows))
     return np.flatnonzero((weights > 0) | close).tolist()
 
 
-def blend_numbers(pairs: Floats, truth: Floats, members: int, worth: float) -> Floats:
+def blend_numbers(pairs: Floats, truth: Floats, members: int, worth: float, fee: float = _FEE) -> Floats:
     """Weights that sum to 1, with the least squared error for an ensemble of `members`."""
     misses = (pairs - truth)[..., 0].astype(float)
+    # A few wild rows must not choose the weights. Past twice the usual miss, a row counts by its size, not its square.
+    squares = (misses**2).mean(1)
+    sizes = np.sqrt(squares[squares.mean(1).argmin()])
+    misses /= (1 + (sizes / (2 * sizes.mean() + 1e-20)) ** 2) ** 0.25
     common, apart = misses.mean(1), (misses[:, 0] - misses[:, 1]) / np.sqrt(2)
     pair = common @ common.T
-    spread, axes = np.linalg.eigh(pair - 0.8 * (1 / 2 - 1 / members) * apart @ apart.T)
+    spread, axes = np.linalg.eigh(pair - 0.5 * (1 / 2 - 1 / members) * apart @ apart.T)
     errors = (axes * np.maximum(spread, 0)) @ axes.T
     # Few rows cannot tell close kinds apart.
     errors += np.diag(np.diag(pair) * (0.002 + 3 / (worth * len(truth))) + 1e-20)
@@ -50,11 +58,24 @@ def blend_numbers(pairs: Floats, truth: Floats, members: int, worth: float) -> F
     for count in range(1, len(pairs) + 1):
         for chosen in map(list, combinations(range(len(pairs)), count)):
             solved = np.linalg.solve(errors[np.ix_(chosen, chosen)], np.ones(count))
-            cost = (1 + 0.004 * count) / solved.sum()
+            cost = (1 + fee * count) / solved.sum()
             if solved.min() >= _LEAST_WEIGHT * solved.sum() and cost < lowest:
                 best, lowest = np.zeros(len(pairs)), cost
                 best[chosen] = solved / solved.sum()
     return best
+
+
+def straighten(predicted: Floats, truth: Floats, worth: float) -> tuple[float, float]:
+    """The offset and gain that take out a credible bias. Under skewed noise, robust nets aim short of the mean."""
+    misses, noise = truth - predicted, np.empty(len(truth))
+    for band in np.array_split(np.argsort(predicted), int(np.clip(len(truth) // 60, 1, 8))):
+        noise[band] = np.sqrt(np.mean(misses[band] ** 2)) + 1e-12
+    causes = np.column_stack([np.ones(len(truth)), predicted]) / noise[:, None]
+    change = np.linalg.lstsq(causes, misses / noise, rcond=None)[0]
+    change *= max(0.0, 1 - 4 / (worth * np.sum((causes @ change) ** 2) + 1e-12))
+    # Without skill, held-out answers lean the wrong way, since each lacks its own row. That is no bias of the nets.
+    change *= np.clip(change[1], -0.05, 1) / change[1] if change[1] else 1
+    return float(change[0]), 1 + float(change[1])
 
 
 def blend_classes(pairs: Floats, truth: Floats) -> Floats:

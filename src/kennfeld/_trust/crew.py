@@ -34,13 +34,14 @@ class Crew:
         return Crew(self.n_jobs, self.progress, self.start + span * start, self.start + span * end)
 
     def run(self, stage: str, jobs: Sequence[Callable[[Pulse], Result]]) -> list[Result]:
+        """The results in the order of the jobs. List the quick jobs first: they start last, and fill the gaps."""
         from joblib import Parallel, delayed
 
         switch = _Switch()
         results: list[Result] = []
         self._tell(stage, 0.0)
         pool = Parallel(self.n_jobs, prefer="threads", return_as="generator", batch_size=1, pre_dispatch="all")
-        finished = pool(delayed(job)(switch) for job in jobs)
+        finished = pool(delayed(job)(switch) for job in reversed(jobs))
         try:
             for result in finished:
                 results.append(result)
@@ -48,7 +49,7 @@ class Crew:
         except BaseException as reason:
             switch.stopped = True
             finished.throw(reason)  # joblib cancels the waiting jobs, and raises it again.
-        return results
+        return results[::-1]
 
     def _tell(self, stage: str, done: float) -> None:
         if self.progress:

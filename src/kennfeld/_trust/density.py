@@ -6,7 +6,7 @@ import numpy as np
 
 from kennfeld._net import Network
 from kennfeld._trust.crew import Pulse
-from kennfeld._trust.kinds import without_output
+from kennfeld._trust.nets import without_output
 from kennfeld._trust.sampling import evenly
 from kennfeld._types import Bools, Floats, Ints
 

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from kennfeld._net import Network
+from kennfeld._trust.memory import autocorrelation, memory_of
 from kennfeld._trust.sampling import evenly
 from kennfeld._types import Floats, Ints
 
@@ -83,23 +84,6 @@ def pilot_residuals(inputs: Floats, outcomes: Floats, seed: np.random.SeedSequen
     wanted = np.nan_to_num(outcomes).astype(np.float32)
     net.train(inputs, wanted, steps=500, learning_rate=0.02, weight_decay=0.3, schedule="cosine")
     return outcomes - net(inputs)
-
-
-def autocorrelation(series: Floats) -> Floats:
-    """The correlation of a series with itself, at lags 1, 2, ... up to a quarter of its length."""
-    values = series[np.isfinite(series)].astype(float)
-    lags = max(len(values) // 4, 1)
-    if len(values) < 4 or np.ptp(values) == 0:
-        return np.zeros(lags)
-    size = 1 << (len(values) + lags).bit_length()
-    products = np.fft.irfft(np.abs(np.fft.rfft(values - values.mean(), size)) ** 2)
-    return products[1 : lags + 1] / products[0]
-
-
-def memory_of(series: Floats) -> float:
-    """How many rows tell as much as one independent row."""
-    correlation = autocorrelation(series)
-    return 1 + 2 * float(correlation[np.minimum.accumulate(correlation) > 0.02].sum())
 
 
 def _runs_in_time(inputs: Floats, outcomes: Floats, residuals: Floats) -> bool:

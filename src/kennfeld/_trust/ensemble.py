@@ -1,17 +1,18 @@
 """The process nets of one target: race the kinds, train the winners on every fold, and blend them."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from kennfeld._errors import InputError
-from kennfeld._net import Network, Stack
-from kennfeld._trust.blending import blend_classes, blend_numbers, contenders
+from kennfeld._net import Network
+from kennfeld._trust.blending import blend_classes, blend_numbers, contenders, straighten
 from kennfeld._trust.crew import Crew, Pulse
 from kennfeld._trust.folds import Folds
 from kennfeld._trust.kinds import Kind, kinds_for
 from kennfeld._trust.lens import Lens, learn_lens
+from kennfeld._trust.nets import Nets
 from kennfeld._types import Floats
 
 _RACERS = 2
@@ -19,18 +20,13 @@ _CURVE_POINTS = 100
 
 
 @dataclass(frozen=True)
-class Team:
+class Team(Nets):
     """The nets of one kind, one for each member."""
 
     kind: str
     weight: float
     lens: Lens
-    nets: tuple[Network, ...]
     curve: Floats  # The first member's training loss, from start to end.
-
-    @cached_property
-    def stack(self) -> Stack:
-        return Stack(self.nets)
 
 
 @dataclass(frozen=True)
@@ -63,7 +59,7 @@ class Trainer:
 
     def train(self, stage: str, names: list[str], members: range, crew: Crew) -> Floats:
         """[kinds, 2, scored rows, outputs], with NaN for members that are not trained yet."""
-        pending = [(name, member) for name in reversed(names) for member in members]  # The slow kinds go first.
+        pending = [(name, member) for name in names for member in members]
         jobs = [partial(_member, *self.views[n], self.wanted, self.folds, m, self.seeds[n][m]) for n, m in pending]
         for (name, member), (net, curve, answers) in zip(pending, crew.run(stage, jobs), strict=True):
             self.nets[name].append(net)
@@ -103,11 +99,18 @@ def train_ensemble(
     pairs = trainer.train("Training the process nets", names, range(_RACERS, folds.members), crew.during(0.35, 1))
     weights = blend_classes(pairs, truth) if truth.shape[1] > 1 else blend_numbers(pairs, truth, folds.members, worth)
     teams = tuple(
-        Team(name, float(weight), lenses[name], tuple(trainer.nets[name]), trainer.curves[name])
+        Team(tuple(trainer.nets[name]), name, float(weight), lenses[name], trainer.curves[name])
         for name, weight in zip(names, weights, strict=True)
         if weight
     )
-    return Trained(Ensemble(teams), np.tensordot(weights, pairs, 1), pairs[0].astype(float), trainer)
+    blended = np.tensordot(weights, pairs, 1)
+    if truth.shape[1] == 1:
+        offset, gain = straighten(blended.mean(0)[:, 0], truth[:, 0], worth)
+        blended = offset + gain * blended
+        for net in (net for team in teams for net in team.nets):
+            net.layers[-1] = net.layers[-1] * gain
+            net.layers[-1][:, 0] += offset
+    return Trained(Ensemble(teams), blended, pairs[0].astype(float), trainer)
 
 
 def _member(

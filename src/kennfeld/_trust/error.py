@@ -1,18 +1,20 @@
 """The error net: how far the process nets miss, learned only from rows that they never saw."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from kennfeld._errors import InputError
-from kennfeld._net import Network, Stack
+from kennfeld._net import Network
 from kennfeld._trust.crew import Crew, Pulse
-from kennfeld._trust.sampling import evenly
+from kennfeld._trust.kinds import Kind
+from kennfeld._trust.lens import Lens, learn_lens
+from kennfeld._trust.nets import Nets
 from kennfeld._types import Bools, Floats, Ints
 
 _FOLDS = 4
+_WILD = 10.0  # Standard deviations.
 TINY = 1e-14
 """The least squared error, in standard scores: float32 cannot do better."""
 EXCESS = 3.0
@@ -20,20 +22,16 @@ EXCESS = 3.0
 
 
 @dataclass(frozen=True)
-class ErrorNets:
-    """Nets that give a log variance from the last few columns of [inputs, prediction]."""
+class ErrorNets(Nets):
+    """Nets that give a log variance from [inputs, prediction]."""
 
-    nets: tuple[Network, ...]
+    lens: Lens
     weight: float
     low: float  # They are believed only within the range that they gave on the history.
     high: float
 
-    @cached_property
-    def stack(self) -> Stack:
-        return Stack(self.nets)
-
     def __call__(self, seen: Floats) -> Floats:
-        logs = self.stack(seen[:, -self.nets[0].sizes[0] :])[:, :, 0].mean(0, dtype=float)
+        logs = self.stack(self.lens(seen))[:, :, 0].mean(0, dtype=float)
         return self.weight * logs.clip(self.low, self.high)
 
 
@@ -82,27 +80,25 @@ def learn_error(
 ) -> tuple[ErrorModel, Floats]:
     """The model; and the expected size of each held-out residual, from nets that never saw it."""
     squares = misses.residuals**2 + TINY
-    size, width = misses.seen.shape
-    streams = iter(seed.spawn(2 * _FOLDS + 1))
     order = np.arange(misses.units.max() + 1)
     if not misses.serial:
-        order = np.random.default_rng(next(streams)).permutation(order)
+        order = np.random.default_rng(seed).permutation(order)
     fold = (order % _FOLDS)[misses.units]
-    recipes = _recipes(size, width) if len(np.unique(fold)) == _FOLDS and misses.effective >= 25 else []
+    recipes = _recipes(misses.seen) if len(np.unique(fold)) == _FOLDS and misses.effective >= 25 else []
     wanted = (squares / squares.mean()).astype(np.float32)[:, None]
     jobs = [
-        partial(_train, misses.seen, wanted, fold == k, *recipe, next(streams))
-        for recipe in recipes
-        for k in range(_FOLDS)
+        partial(_train, kind, seen, wanted, fold == k, stream)
+        for kind, seen in [(kind, lens(misses.seen)) for kind, lens in recipes]
+        for k, stream in enumerate(seed.spawn(_FOLDS))
     ]
     trained = crew.run("Training the error net", jobs)
-    logs = np.zeros((size, len(recipes)))
+    logs = np.zeros((len(squares), len(recipes)))
     for index, (_, answers) in enumerate(trained):
         logs[fold == index % _FOLDS, index // _FOLDS] = answers
     lows, highs = np.quantile(logs, [0.002, 0.998], axis=0)
     causes = np.hstack([logs.clip(lows, highs), misses.hints])
     least = np.concatenate([np.zeros(len(recipes)), least_hints])
-    weights = _weigh(causes, np.sqrt(squares), least, misses.effective)
+    weights = _weigh(causes, squares, least, misses.effective)
     variance = np.exp(causes @ weights)
     # Where the two members fall apart, that accounts for the miss. Such rows must not set the scale for the others.
     excess = 2 * np.maximum(misses.spread - 7 * _typical(misses.spread / variance) * variance, 0)
@@ -115,12 +111,11 @@ def learn_error(
     # Two members miss by more than all of them will: by their own variance times 1/2 - 1/members.
     share = min(spread / _typical(squares / variance), float(np.mean(misses.spread / variance)))
     shed = max(1 - (1 / 2 - 1 / misses.members) * share, 0.4) if not misses.serial else 1.0
+    nets = [net for net, _ in trained]
     teams = tuple(
-        ErrorNets(
-            tuple(net for net, _ in trained[i * _FOLDS : (i + 1) * _FOLDS]), float(weight), float(low), float(high)
-        )
-        for i, (weight, low, high) in enumerate(zip(weights, lows, highs, strict=False))
-        if weight > 0
+        ErrorNets(tuple(nets[i * _FOLDS :][:_FOLDS]), lens, float(weights[i]), float(lows[i]), float(highs[i]))
+        for i, (_, lens) in enumerate(recipes)
+        if weights[i] > 0
     )
     drift = _drift(misses.residuals) if misses.serial else 0.0
     model = ErrorModel(teams, float(np.log(scale * shed)), weights[len(recipes) :], spread / shed, drift)
@@ -132,42 +127,42 @@ def _typical(squares: Floats) -> float:
     return float(np.mean(squares**0.25) / 0.8222) ** 4 + 1e-9
 
 
-def _recipes(size: int, width: int) -> list[tuple[list[int], str, int, dict[str, Any]]]:
-    """One net that sees the prediction alone, since noise often grows with it, and one that sees all."""
-    adam = {"learning_rate": 0.03, "weight_decay": 0.05, "schedule": "cosine", "steps": 300}
+def _recipes(seen: Floats) -> list[tuple[Kind, Lens]]:
+    """One net sees the prediction alone, since noise often grows with it. One sees all, and one finds noisy spots."""
+    size, width = seen.shape
+    adam = {"loss": "variance", "learning_rate": 0.01, "weight_decay": 0.3, "schedule": "cosine"}
+    value = Kind("value", (8,), "tanh", adam | {"learning_rate": 0.03, "weight_decay": 0.05, "steps": 300})
+    steps = int(np.clip(size / 2, 150, 4000))
+    whole = Kind("whole", (32, 32), "silu", adam | {"steps": steps}, noise=min(0.5, 4 / size**0.5))
     if size <= 2500 and width <= 40:
-        whole = [width, 3, 1], "tanh", 1500, {"method": "lm", "epochs": 20, "prior": "input"}
-    else:
-        more = {"learning_rate": 0.01, "weight_decay": 0.3, "steps": int(np.clip(size / 2, 150, 4000))}
-        whole = [width, 32, 32, 1], "silu", size, adam | more | {"input_noise": np.full(width, min(0.5, 4 / size**0.5))}
-    return [([1, 8, 1], "tanh", size, adam), whole]
+        lm = {"loss": "variance", "method": "lm", "epochs": 20, "prior": "input"}
+        whole = Kind("whole", (3,), "tanh", lm, most_rows=1500)
+    plain = learn_lens(seen, False, ())
+    recipes = [(value, replace(plain, mix=np.eye(width)[:, -1:].copy())), (whole, plain)]
+    if (bells := min(4, size // 30, 192 // width)) >= 2:
+        local = Kind("local", (48,), "silu", adam | {"steps": max(steps, 500)}, noise=0.25)
+        recipes.append((local, learn_lens(seen, False, (bells,))))
+    return recipes
 
 
 def _train(
-    seen: Floats,
-    wanted: Floats,
-    held: Bools,
-    sizes: list[int],
-    activation: str,
-    most_rows: int,
-    training: dict[str, Any],
-    seed: np.random.SeedSequence,
-    pulse: Pulse,
+    kind: Kind, seen: Floats, wanted: Floats, held: Bools, seed: np.random.SeedSequence, pulse: Pulse
 ) -> tuple[Network, Floats]:
-    net, rows, seen = Network(sizes, activation, seed=seed), np.flatnonzero(~held), seen[:, -sizes[0] :]
-    net.train(seen, wanted, loss="variance", rows=rows[evenly(len(rows), most_rows)], progress=pulse, **training)
+    net, _ = kind.train(seen, wanted, np.flatnonzero(~held), seed, pulse)
     return net, net(seen[held])[:, 0]
 
 
-def _weigh(causes: Floats, sizes: Floats, least: Floats, effective: float) -> Floats:
-    """How far to believe each cause. The likelihood is Laplace's, which a few wild misses do not rule."""
+def _weigh(causes: Floats, squares: Floats, least: Floats, effective: float) -> Floats:
+    """How far to believe each cause. The likelihood is normal, but a wild miss counts by its size, not its square."""
     centred, weights, pull = causes - causes.mean(0), least.astype(float), 1.5 / effective
-    for _ in range(25):
+    for _ in range(15):
         for index, cause in enumerate(centred.T):
-            shares = sizes * np.exp(-centred @ weights / 2)
+            shares = squares * np.exp(-centred @ weights)
+            shares /= shares.mean()
+            shares /= np.sqrt(1 + shares / (_WILD**2 * _typical(shares)))
             shares /= shares.sum()
             slope = -shares @ cause / 2 + 2 * pull * weights[index]
-            curve = max(shares @ cause**2, np.mean(cause**2)) / 4 + 2 * pull
+            curve = max(shares @ cause**2, np.mean(cause**2)) / 2 + 2 * pull
             weights[index] = np.clip(weights[index] - slope / curve, least[index], 3.0)
     return np.where(weights * centred.std(0) < 0.03, least, weights)
 

@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from kennfeld._errors import InputError
 from kennfeld._trust.crew import Crew
-from kennfeld._trust.dependence import Dependence, memory_of
+from kennfeld._trust.dependence import Dependence
 from kennfeld._trust.features import Features, Sight
 from kennfeld._trust.folds import deal
+from kennfeld._trust.memory import memory_of
 from kennfeld._trust.sampling import evenly
 from kennfeld._trust.taboos import Taboos, learn_taboos
 from kennfeld._trust.views import Views, train_views
@@ -76,6 +77,7 @@ def train_familiarity(
     features: Features, points: Floats, dependence: Dependence, method: str, seed: np.random.SeedSequence, crew: Crew
 ) -> Familiarity:
     dealing, training = seed.spawn(2)
+    # In a log, levels that never met are campaigns that were never run together, however few the stretches.
     taboos = learn_taboos(points, features.levels, 1.0 if dependence.serial else dependence.count / len(points))
     rows = evenly(len(points), _MOST_ROWS)
     sight = features.look(points[rows])
@@ -85,8 +87,8 @@ def train_familiarity(
     for member, (_, unseen) in enumerate(parts):
         held[member, unseen[evenly(len(unseen), 5000)]] = 1
     scored = np.flatnonzero(held.any(0))
-    shares = held[:, scored] / held[:, scored].sum(0)
-    scores = np.array([(view * shares).sum(0) for view in views(features.look(points[rows[scored]]))])
+    votes = held[:, scored] / held[:, scored].sum(0)
+    scores = np.array([(view * votes).sum(0) for view in views(features.look(points[rows[scored]]))])
     # Few independent rows have not shown all that is ordinary, least of all how far a slow column wanders.
     memory = np.quantile([memory_of(column) for column in sight.inputs.T[:100]], 0.95) if dependence.serial else 1.0
     wander = 8 * min((memory - 1) / len(rows), 0.1)
@@ -95,7 +97,7 @@ def train_familiarity(
     novelty = _strangest(((scores.T - usual) / unit).T)
     effective = dependence.of(rows[scored]).effective(novelty.clip(max=_WILD))
     slack = max(8 / effective, wander)
-    knots, shares = _table(novelty)
+    knots, shares = _ranking(novelty)
     return Familiarity(views, taboos, usual, unit, knots + slack * (knots - 0.5).clip(min=0), shares)
 
 
@@ -113,7 +115,7 @@ def _parts(dependence: Dependence, rng: np.random.Generator) -> list[tuple[Ints,
     return [(np.flatnonzero(hand != held), np.flatnonzero(hand == held)) for held in hands]
 
 
-def _table(novelty: Floats) -> tuple[Floats, Floats]:
+def _ranking(novelty: Floats) -> tuple[Floats, Floats]:
     """Held-out novelties and their shares. A few wild rows in the history must not make everything familiar."""
     novelty = np.sort(novelty[novelty <= np.maximum(_WILD, np.quantile(novelty, 0.9, method="higher"))])
     size = len(novelty)

@@ -130,12 +130,12 @@ def learn_features(points: Floats, levels: Ints) -> Features:
     sample = points[evenly(len(points), 5000)]
     gaps = bare.gaps(sample)
     scores, seen = bare.standard(sample, gaps), ~gaps[:, source]
-    bend = [learn_bend(scores[seen[:, i], i]) if level[i] < 0 else NO_BEND for i in range(size)]
+    bend = [_learn_bend(scores[seen[:, i], i]) if level[i] < 0 else NO_BEND for i in range(size)]
     flagged = np.flatnonzero(gaps.sum(0) >= max(5, 0.01 * len(sample)))
     return Features(levels, source, level, centre, scale, np.array(bend).T.copy(), _filler(scores, seen), flagged)
 
 
-def learn_bend(scores: Floats) -> tuple[float, float, float, float]:
+def _learn_bend(scores: Floats) -> tuple[float, float, float, float]:
     """The mildest arcsinh that takes the skew and the long tails out of a column of standard scores."""
 
     def ugliness(values: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from kennfeld._net import Network
 from kennfeld._trust.crew import Pulse
+from kennfeld._trust.nets import without_output
 from kennfeld._trust.sampling import evenly
 from kennfeld._types import Floats, Ints
 
@@ -83,13 +84,6 @@ def _beside(net: Network, line: Network) -> Network:
     return joined
 
 
-def without_output(net: Network) -> Network:
-    """The same net with a linear output. Logits can be blended, and do not saturate far from the data."""
-    raw = Network(net.sizes, net.activations[:-1], "linear")
-    raw.parameters = net.parameters
-    return raw
-
-
 def adam(rows: int, decay: float, effort: float = 1.0) -> dict[str, Any]:
     """About a hundred passes over a middling table: more over a small one, and a few over a huge one."""
     batch = 32 if rows < 100 else 64 if rows < 4000 else 128 if rows < 100_000 else 256
@@ -103,9 +97,11 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
     bells = min(16, rows // 30, 192 // width, _MOST_CELLS // (rows * width) - 1)
     effort, more = (0.4, 5.0) if outputs > 1 else (1.0, 1.0)  # Labels tell less than numbers, and are memorised sooner.
     linear = _LINEAR if width * outputs < 400 else adam(rows, 0.3, 0.3)
+    # Large misses are faulty rows in one table and real peaks in another. Some kinds discount them, and some do not.
+    robust = {"robust": outputs == 1}
     kinds = [
         Kind("linear", (), "linear", linear, most_rows=20_000),
-        Kind("smooth", (64, 64), "silu", adam(rows, 0.08 * more, effort), white=True),
+        Kind("smooth", (64, 64), "silu", adam(rows, 0.08 * more, effort) | robust, white=True),
         Kind("sharp", (64, 64, 64), "silu", adam(rows, 0.03 * more, effort), first_layer=3.0),
     ]
     if bells >= 2 and outputs > 1:
@@ -116,8 +112,8 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
         # Many rows in few columns can fill a second, finer row of bells.
         finer = min(rows // 200, 192 // width - 8, _MOST_CELLS // (rows * width) - 9)
         scales = (8, min(finer, 40)) if finer >= 24 else (bells,)
-        gentle = adam(rows, float(np.clip(160 / rows, 0.05, 0.16))) | {"learning_rate": 0.005}
-        noise = 0.04 * len(scales) if rows > 2000 else 0.0
+        effort, rate, noise = (1.0, 0.005, 0.04 * len(scales)) if rows > 2000 else (0.75, 0.007, 0.08)
+        gentle = adam(rows, float(np.clip(160 / rows, 0.05, 0.16)), effort) | {"learning_rate": rate} | robust
         kinds.append(Kind("local", (64, 64, 64), "relu", gentle, white=True, bells=scales, noise=noise))
     if outputs == 1 and 60 <= rows <= 6000 and width <= 150:
         kinds.append(
@@ -127,7 +123,7 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
                 "relu",
                 adam(rows, 0.08, 0.9),
                 bells=(int(np.clip(bells, 1, 8)),),
-                noise=0.2,
+                noise=0.1,
                 staged=True,
             )
         )
@@ -137,7 +133,7 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
         weights = (4e7 / (size * outputs)) ** 0.5  # Levenberg-Marquardt costs rows times weights squared.
         units = int(min(20, max(3, size / 16), weights / (width + 1 + outputs)))
         spare = weights / (max(units, 1) * (width + 1 + outputs))
-        lm = {"method": "lm", "epochs": int(np.clip(40 * spare, 40, 100)), "prior": "input"}
+        lm = {"method": "lm", "epochs": int(np.clip(40 * spare, 40, 100)), "prior": "input"} | robust
         if units >= 3:
             kinds.append(Kind(name, (units,), "tanh", lm, first_layer=1.8, most_rows=size))
         if name == "small" and 100 <= size <= 600 and units >= 6 and outputs == 1:

@@ -10,6 +10,7 @@ from kennfeld._trust.sampling import evenly
 from kennfeld._types import Floats, Ints
 
 _BLOCK = 20_000
+_MOST_LEVELS = 16
 BELL_REACH = 30.0
 """A bell's exponent stops here, short of the numbers so small that processors slow down on them."""
 
@@ -52,7 +53,7 @@ class Lens:
 
 
 def learn_lens(inputs: Floats, white: bool, bells: tuple[int, ...]) -> Lens:
-    """Each count in `bells` gives every column a row of bells on its quantiles, so detail goes where the rows are."""
+    """Each count in `bells` gives every column a row of that many bells."""
     size, width = inputs.shape
     sample = inputs[evenly(size, 20_000)].astype(float)
     mix = None
@@ -61,13 +62,26 @@ def learn_lens(inputs: Floats, white: bool, bells: tuple[int, ...]) -> Lens:
         moved = spread > 1e-9 * spread.max()
         # With few rows for the columns, a direction of little variance is noise, and is not blown up.
         mix = np.ascontiguousarray(axes[:, moved] / np.sqrt(spread[moved] + min(1e-8 + 10 * (width / size) ** 3, 1)))
-    scales = [np.quantile(sample, np.linspace(0, 1, count + 1), axis=0, method="nearest").T for count in bells]
-    found = [
-        (column, (low + high) / 2, 1.3 / max(high - low, 0.01))
-        for edges in scales
-        for column, cuts in enumerate(map(np.unique, edges))
+    found = [(column, *bell) for column, values in enumerate(sample.T) for bell in _place_bells(values, bells)]
+    columns, centres, sharpness = np.array(found, np.float32).reshape(-1, 3).T.copy()
+    return Lens(mix, columns.astype(np.int64), centres, sharpness)
+
+
+def _place_bells(values: Floats, counts: tuple[int, ...]) -> list[tuple[float, float]]:
+    """Centres and sharpness. Bells sit on the quantiles, so that detail goes where the rows are.
+
+    A column that was set to a few levels, as in a designed experiment, gets a bell on each level instead.
+    """
+    if not counts:
+        return []
+    levels, rows = np.unique(values, return_counts=True)
+    if 2 < len(levels) <= min(_MOST_LEVELS, 2 * sum(counts)) and rows.min() >= max(5, rows.mean() / 4):
+        steps = np.diff(levels, prepend=-np.inf, append=np.inf)
+        return list(zip(levels, 1.5 / np.minimum(steps[:-1], steps[1:]).clip(min=0.01), strict=True))
+    scales = [np.unique(np.quantile(values, np.linspace(0, 1, count + 1), method="nearest")) for count in counts]
+    return [
+        ((low + high) / 2, 1.3 / max(high - low, 0.01))
+        for cuts in scales
         if len(cuts) > 2
         for low, high in pairwise(cuts)
     ]
-    columns, centres, sharpness = np.array(found, np.float32).reshape(-1, 3).T.copy()
-    return Lens(mix, columns.astype(np.int64), centres, sharpness)

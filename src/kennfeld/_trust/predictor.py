@@ -19,6 +19,7 @@ from kennfeld._trust.influence import Influence, measure_influence
 from kennfeld._trust.sampling import evenly
 from kennfeld._trust.shape import Shape, learn_shape
 from kennfeld._trust.skill import beyond_luck, moves_along
+from kennfeld._trust.walls import find_walls
 from kennfeld._types import Floats, Ints
 
 STRAYING = 0.3
@@ -139,6 +140,7 @@ def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
         both = np.isfinite(after) & (misses.hints[:, 0] == 0)
         cost = cost_of_newness(((truth - after) / expected)[both], ((truth - before) / expected)[both])
         error = replace(error, hints=np.maximum(error.hints, [cost, 0]))
+    floor, ceiling = find_walls(lesson.measured, centre + scale * value, scale * expected, misses.residuals / expected)
     return Predictor(
         ensemble=trained.ensemble,
         centre=centre,
@@ -155,8 +157,8 @@ def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
         and (not dependence.serial or moves_along(truth, value)),
         effective=float(misses.effective),
         reach=float(max(lesson.inputs.max(), -lesson.inputs.min())) + 0.5,
-        floor=0.0 if _hugs_zero(lesson.measured) else _wall(lesson.measured, lesson.measured.min(), (0,)),
-        ceiling=_wall(lesson.measured, lesson.measured.max(), (0, 1, 100)),
+        floor=floor,
+        ceiling=ceiling,
     ), folds
 
 
@@ -202,16 +204,6 @@ def _misses(
     seen = _with_prediction(lesson.inputs[scored], (first + second) / 2)
     units = dependence.units if family is None else family[scored]
     return Misses(seen, hints, residuals, (first - second) ** 2 / 2, units, folds.members, effective, dependence.serial)
-
-
-def _wall(measured: Floats, end: float, natural: tuple[float, ...]) -> float | None:
-    """Rows that pile up on a natural end of the scale, such as 0 or 100 %, show that it cannot be passed."""
-    return float(end) if end in natural and np.sum(measured == end) >= max(3, len(measured) / 200) else None
-
-
-def _hugs_zero(measured: Floats) -> bool:
-    """Whether many rows come close to zero and none passes it, as with a concentration over several decades."""
-    return bool(measured.min() >= 0 and np.sum(measured < 0.1 * measured.std()) >= max(5, len(measured) / 10))
 
 
 def _with_prediction(inputs: Floats, value: Floats) -> Floats:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kennfeld._trust.dependence import Dependence, memory_of
+from kennfeld._trust.dependence import Dependence
+from kennfeld._trust.memory import memory_of
 from kennfeld._types import Floats
 
 _SURE = 2.3

@@ -2,28 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from kennfeld._net import Network, Stack
 from kennfeld._trust.crew import Crew, Pulse
 from kennfeld._trust.density import PAPER_MARGIN, train_denoiser, train_density, train_paper_density, with_white
 from kennfeld._trust.features import Features, Sight
 from kennfeld._trust.mixture import Mixtures, fit_mixtures, whitener
+from kennfeld._trust.nets import Nets
 from kennfeld._trust.sampling import evenly
 from kennfeld._types import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Density:
-    nets: tuple[Network, ...]
+class Density(Nets):
     white: Floats | None  # None in the paper's recipe.
-
-    @cached_property
-    def stack(self) -> Stack:
-        return Stack(self.nets)
 
     def __call__(self, inputs: Floats) -> Floats:
         """Minus the log odds that a row is real."""
@@ -31,13 +26,7 @@ class Density:
 
 
 @dataclass(frozen=True)
-class Denoisers:
-    nets: tuple[Network, ...]
-
-    @cached_property
-    def stack(self) -> Stack:
-        return Stack(self.nets)
-
+class Denoisers(Nets):
     def __call__(self, inputs: Floats) -> Floats:
         noise = self.stack(inputs)
         return np.sqrt(np.einsum("mnd,mnd->mn", noise, noise), dtype=float)
