@@ -134,7 +134,7 @@ class _Log:
         return test.share > _SLIGHT and test.chance < self._chance
 
     def effect(self, i: int, j: int) -> tuple[float, float]:
-        """Of a step of the input, in its own row, and in the end as a multiple of that, if it is taken for the cause."""
+        """If the input is the cause: what its step does in the same row, and in the end as a multiple of that."""
         some = self._measured[:, j]
         basis = basis_of(self._beside(i)[some])
         weights = np.linalg.lstsq(without(basis, self._inputs[some, i]), self._outputs[some, j], 1e-6)[0]

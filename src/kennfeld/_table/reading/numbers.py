@@ -85,7 +85,8 @@ def absent(text: pl.Series) -> pl.Series:
 
 
 def censored(text: pl.Series) -> pl.Series:
-    return text.str.contains(CENSORED).fill_null(False)
+    odd = ((text > ":") | (text < "+")).fill_null(False)  # A plain number sorts between them, which is quick to see.
+    return odd.scatter(rows, text.gather(rows).str.contains(CENSORED)) if len(rows := odd.arg_true()) else odd
 
 
 def units_beside(cells: list[str]) -> list[str]:
