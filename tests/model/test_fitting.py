@@ -168,3 +168,13 @@ def test_the_history_in_a_table_that_has_grown_does_not_hide_drift(boiler):
     result = boiler.model.check(pl.concat([boiler.history, newer]))
     assert (result.passed, result.rows) == (False, 40)
     assert "Passed over 500" in str(result)
+
+
+@pytest.mark.parametrize(("noise", "members"), [(0.01, 20), (0.5, 10)])
+def test_a_small_precise_table_gets_more_members_and_its_intervals_hold(fit, noise, members):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (2200, 2))
+    y = np.sin(2 * x[:, 0]) + x[:, 0] * x[:, 1] + noise * rng.normal(size=len(x))
+    fitted = fit(x[:200], y[:200])
+    assert len(fitted.model.trust.forecast(x[:1]).members) == members
+    assert 0.85 < fitted.inside(x[200:], y[200:]).mean() < 0.96

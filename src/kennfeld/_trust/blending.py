@@ -44,10 +44,11 @@ def contenders(pairs: Floats, truth: Floats, worth: float) -> list[int]:
 def blend_numbers(pairs: Floats, truth: Floats, members: int, worth: float, fee: float = _FEE) -> Floats:
     """Weights that sum to 1, with the least squared error for an ensemble of `members`."""
     misses = (pairs - truth)[..., 0].astype(float)
-    # A few wild rows must not choose the weights. Past twice the usual miss, a row counts by its size, not its square.
+    # A few wild rows must not choose the weights. Where even the three best kinds all miss by more than three
+    # times the usual, a row counts by its size, not its square.
     squares = (misses**2).mean(1)
-    sizes = np.sqrt(squares[squares.mean(1).argmin()])
-    misses /= (1 + (sizes / (2 * sizes.mean() + 1e-20)) ** 2) ** 0.25
+    sizes = np.sqrt(squares[squares.mean(1).argsort()[:3]].min(0))
+    misses /= (1 + (sizes / (3 * sizes.mean() + 1e-20)) ** 2) ** 0.25
     common, apart = misses.mean(1), (misses[:, 0] - misses[:, 1]) / np.sqrt(2)
     pair = common @ common.T
     spread, axes = np.linalg.eigh(pair - 0.5 * (1 / 2 - 1 / members) * apart @ apart.T)

@@ -16,6 +16,8 @@ from kennfeld._trust.nets import Nets
 from kennfeld._types import Floats
 
 _RACERS = 2
+_FRUGAL = ("additive", "small", "thinned", "deep")
+_PRECISE = 0.07  # Standard deviations of the target.
 _CURVE_POINTS = 100
 
 
@@ -85,18 +87,31 @@ class Trained:
 
 
 def train_ensemble(
-    inputs: Floats, wanted: Floats, folds: Folds, effective: float, seed: np.random.SeedSequence, crew: Crew
+    inputs: Floats,
+    wanted: Floats,
+    folds: Folds,
+    finer: Folds | None,
+    effective: float,
+    seed: np.random.SeedSequence,
+    crew: Crew,
 ) -> Trained:
-    """`wanted` is a column of standard scores, or one-of-K classes. `effective` counts the independent rows."""
+    """`wanted` is a column of standard scores, or one-of-K classes. `effective` counts the independent rows.
+
+    The `finer` folds take over if the race finds hardly any noise. Then each row that a member lacks costs accuracy.
+    """
     kinds = kinds_for(len(inputs), inputs.shape[1], wanted.shape[1], effective)
     lenses = {kind.name: learn_lens(inputs, kind.white, kind.bells) for kind in kinds}
     trainer = Trainer({kind.name: (kind, lenses[kind.name](inputs)) for kind in kinds}, wanted, folds, seed)
-    truth, worth = wanted[folds.scored], effective / len(inputs)
+    truth, worth, first = wanted[folds.scored], effective / len(inputs), _RACERS
     pairs = trainer.train("Racing kinds of net", list(lenses), range(_RACERS), crew.during(0, 0.35))
-    # On a small table the race says little, and Levenberg-Marquardt costs little.
-    cheap = [index for index, kind in enumerate(kinds) if len(inputs) <= 600 and kind.training.get("method") == "lm"]
-    names = [kinds[index].name for index in sorted({0, *cheap, *contenders(pairs, truth, worth)})]
-    pairs = trainer.train("Training the process nets", names, range(_RACERS, folds.members), crew.during(0.35, 1))
+    # On a small table the race says little, so the kinds that are made for such tables stay.
+    frugal = [index for index, kind in enumerate(kinds) if len(inputs) <= 600 and kind.name in _FRUGAL]
+    names = [kinds[index].name for index in sorted({0, *frugal, *contenders(pairs, truth, worth)})]
+    misses = np.sqrt(np.nanmean((pairs - truth) ** 2, axis=(1, 2, 3)))
+    if finer and misses.min() < _PRECISE < misses[0]:  # A straight line has rows to spare.
+        folds, first = finer, 0
+        trainer, truth = Trainer(trainer.views, wanted, folds, seed), wanted[folds.scored]
+    pairs = trainer.train("Training the process nets", names, range(first, folds.members), crew.during(0.35, 1))
     weights = blend_classes(pairs, truth) if truth.shape[1] > 1 else blend_numbers(pairs, truth, folds.members, worth)
     teams = tuple(
         Team(tuple(trainer.nets[name]), name, float(weight), lenses[name], trainer.curves[name])

@@ -58,3 +58,10 @@ def make_folds(dependence: Dependence, strata: Ints | None, rng: np.random.Gener
     hands = max(2 * members, members * size // 40_000) if size > 6000 else 10
     part = deal(dependence, hands, strata, rng)
     return Folds(members, np.where(part < members, part, NEVER))
+
+
+def finer_folds(dependence: Dependence, rng: np.random.Generator) -> Folds | None:
+    """More members that each lack fewer rows, where the table is small enough to afford them."""
+    if dependence.split != "random" or not 50 <= dependence.count <= 800:
+        return None
+    return Folds(20, deal(dependence, 20, None, rng))

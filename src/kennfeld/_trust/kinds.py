@@ -97,12 +97,13 @@ def kinds_for(rows: int, width: int, outputs: int, effective: float) -> list[Kin
     bells = min(16, rows // 30, 192 // width, _MOST_CELLS // (rows * width) - 1)
     effort, more = (0.4, 5.0) if outputs > 1 else (1.0, 1.0)  # Labels tell less than numbers, and are memorised sooner.
     linear = _LINEAR if width * outputs < 400 else adam(rows, 0.3, 0.3)
+    decay = float(np.clip(500 / rows, 0.03, 0.07)) if outputs == 1 else 0.03
     # Large misses are faulty rows in one table and real peaks in another. Some kinds discount them, and some do not.
     robust = {"robust": outputs == 1}
     kinds = [
         Kind("linear", (), "linear", linear, most_rows=20_000),
         Kind("smooth", (64, 64), "silu", adam(rows, 0.08 * more, effort) | robust, white=True),
-        Kind("sharp", (64, 64, 64), "silu", adam(rows, 0.03 * more, effort), first_layer=3.0),
+        Kind("sharp", (64, 64, 64), "silu", adam(rows, decay * more, effort), first_layer=3.0),
     ]
     if bells >= 2 and outputs > 1:
         kinds.append(

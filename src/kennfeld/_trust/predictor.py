@@ -13,7 +13,7 @@ from kennfeld._trust.ensemble import Ensemble, Trained, train_ensemble
 from kennfeld._trust.error import ErrorModel, Misses, learn_error
 from kennfeld._trust.families import Families, cost_of_newness, find_families, unseen, whole_families
 from kennfeld._trust.features import Features, Sight, centre_and_scale
-from kennfeld._trust.folds import Folds, make_folds
+from kennfeld._trust.folds import Folds, finer_folds, make_folds
 from kennfeld._trust.forecast import ClassForecast, Forecast, doubt
 from kennfeld._trust.influence import Influence, measure_influence
 from kennfeld._trust.sampling import evenly
@@ -124,10 +124,11 @@ def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
     families, family = None, None
     if dependence.split == "random" and (found := find_families(lesson.features, lesson.points)):
         families, family = found
-    folds = make_folds(dependence, None, rng)
+    folds, finer = make_folds(dependence, None, rng), finer_folds(dependence, rng)
     trained = train_ensemble(
-        lesson.inputs, wanted.astype(np.float32), folds, lesson.effective, training, crew.during(0, 0.75)
+        lesson.inputs, wanted.astype(np.float32), folds, finer, lesson.effective, training, crew.during(0, 0.75)
     )
+    folds = trained.trainer.folds
     truth, value = wanted[folds.scored, 0], trained.pairs[:, :, 0].mean(0)
     noise = float(np.mean((truth - value) ** 2))
     influence = measure_influence(lambda x: trained.ensemble(x).mean(0), lesson.features, lesson.points, noise)
@@ -167,7 +168,7 @@ def _train_classes(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
     labels = lesson.measured.astype(np.intp)
     wanted = np.eye(lesson.classes, dtype=np.float32)[labels]
     folds = make_folds(lesson.dependence, labels, np.random.default_rng(dealing))
-    trained = train_ensemble(lesson.inputs, wanted, folds, lesson.effective, training, crew)
+    trained = train_ensemble(lesson.inputs, wanted, folds, None, lesson.effective, training, crew)
     chances, truth = softmax(trained.pairs).mean(0), wanted[folds.scored]
     right = (chances * truth).sum(1)
     losses, guesses = -np.log(right + 1e-6), -np.log(truth @ wanted.mean(0))
