@@ -87,7 +87,7 @@ def test_a_forked_child_fits_and_predicts_as_its_parent_does(python):
 import multiprocessing, numpy as np
 x = np.random.default_rng(0).normal(size=40)
 def answer(_):
-    return kf.fit({'x': x, 'y': np.sin(3 * x)}, 'y').predict({'x': x})['y'].to_list()
+    return kf.fit({'x': x, 'y': np.sin(3 * x)}, 'y').predict({'x': np.tile(x, 50)})['y'].to_list()
 parent = answer(0)
 with multiprocessing.get_context('fork').Pool(2) as pool:
     print(pool.map_async(answer, range(2)).get(120) == [parent] * 2)

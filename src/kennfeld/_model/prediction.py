@@ -1,5 +1,6 @@
 """Predictions as a table in the user's names."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -56,8 +57,8 @@ def in_blocks(answer: Callable[[Floats], Sequence[Any]], points: Floats, n_jobs:
     threads = min(effective_n_jobs(n_jobs), len(points) // _LEAST_BLOCK)
     blocks = np.array_split(points, max(threads, -(-len(points) // _BLOCK)))
     # Not joblib's pool, which polls for its results: that takes as long as a thousand rows.
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
-        parts = list(pool.map(answer, blocks))
+    with _libraries().limit(limits=1, user_api="blas"):
+        parts = list(_pool(threads, os.getpid()).map(answer, blocks))
     return [
         pl.concat(part) if isinstance(part[0], pl.Series) else np.concatenate(part) for part in zip(*parts, strict=True)
     ]
@@ -66,6 +67,12 @@ def in_blocks(answer: Callable[[Floats], Sequence[Any]], points: Floats, n_jobs:
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One for each `process`, since a fork inherits a pool without its threads."""
+    return ThreadPoolExecutor(threads)
 
 
 def check_earned(model: "Model", confidence: float) -> None:

@@ -12,6 +12,8 @@ from kennfeld._types import Floats
 
 _LEAST_WEIGHT = 0.08
 """A kind that counts for less is not worth its time at every prediction."""
+_DECISIVE = 300
+"""A race on more independent rows than this has found the kinds that matter."""
 _FEE = 0.004
 """The share of the squared error that one more kind must remove."""
 
@@ -35,6 +37,8 @@ def contenders(pairs: Floats, truth: Floats, worth: float) -> list[int]:
         # In a short race nearly any kind helps a little by chance, and single members gain more from company.
         weights = blend_numbers(twice, truth, 2, worth, float(np.clip(16 / len(rows), _FEE, 0.04)))
         losses = ((answers - truth) ** 2)[..., 0]
+    if worth * len(rows) > _DECISIVE:
+        return np.flatnonzero(weights).tolist()
     # A kind also stays while the race is too short to tell it from the best.
     behind = losses - losses[losses.mean(1).argmin()]
     close = behind.mean(1) < 1.5 * behind.std(1) / np.sqrt(worth * len(rows))
