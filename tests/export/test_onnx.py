@@ -69,6 +69,17 @@ def test_the_graph_gives_the_columns_of_predict(case):
             assert values.tolist() == column.to_list()
 
 
+def test_the_error_between_two_levels_is_exported(tmp_path):
+    rng = np.random.default_rng(0)
+    level, x = rng.integers(0, 4, 100), rng.uniform(size=100)
+    model = kf.fit({"level": level, "x": x, "y": level**2 + x + rng.normal(0, 0.01, 100)}, "y", n_jobs=1)
+    export(model, tmp_path / "model.onnx")
+    rows = {"level": np.array([1.0, 1.2, 1.5]), "x": np.full(3, 0.5)}
+    errors = model.predict(rows)["y_error"]
+    assert errors[2] > 3 * errors[0]
+    np.testing.assert_allclose(run(tmp_path / "model.onnx", rows)["y_error"], errors, rtol=1e-3)
+
+
 def test_the_papers_recipe_is_exported_too(tmp_path):
     model = kf.fit(*recipes(), familiarity="paper", n_jobs=1)
     assert export(model, tmp_path / "model.onnx").largest_difference < 1e-4

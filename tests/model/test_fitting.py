@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import kennfeld as kf
 
@@ -26,6 +27,21 @@ def test_a_few_faulty_rows_do_not_bend_the_prediction(fit):
     faults = (rng.random(300) < 0.04) * rng.choice([-4, 4], 300)
     fitted = fit(x[:300], truth[:300] + 0.2 * rng.normal(size=300) + faults)
     assert np.sqrt(np.mean((fitted.ask(x[300:])["y"].to_numpy() - truth[300:]) ** 2)) < 0.12
+
+
+def test_a_cliff_that_few_rows_show_is_not_taken_for_faulty_rows(fit):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=(2000, 3))
+    fitted = fit(x, np.sin(3 * x[:, 0]) + x[:, 1] - 3 * (x[:, 2] > 0.97) + 0.05 * rng.normal(size=2000))
+    above, below = fitted.ask([[0.5, 0.5, 0.9], [0.5, 0.5, 0.99]])["y"]
+    assert above - below == pytest.approx(3, abs=0.5)
+
+
+def test_a_target_that_is_mostly_zero_keeps_its_mean(fit):
+    rng = np.random.default_rng(1)
+    x = rng.uniform(size=(1500, 3))
+    y = (rng.random(1500) < 0.2 * x[:, 0]) * rng.exponential(10, 1500)
+    assert fit(x, y).ask(x)["y"].mean() == pytest.approx(y.mean(), rel=0.15)
 
 
 def test_under_skewed_noise_the_prediction_is_the_mean_and_not_the_median(fit):
@@ -67,6 +83,12 @@ def test_eight_threads_get_the_same_answers_as_one(boiler):
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(boiler.model.predict, [boiler.fresh.head(500)] * 16))
     assert all(answer.equals(answers[0]) for answer in answers)
+
+
+def test_overlapping_predictions_give_the_blas_its_threads_back(boiler):
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        list(pool.map(boiler.model.predict, [boiler.fresh[:size] for size in (900, 3000, 1500) * 4]))
+        assert {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"} == {2}
 
 
 def test_one_seed_gives_one_file_with_any_number_of_workers(boiler, tmp_path):

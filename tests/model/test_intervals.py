@@ -119,3 +119,13 @@ def test_zero_is_a_floor_if_rows_crowd_towards_it_and_none_passes(fit, shift, wa
     x = rng.uniform(-1, 1, 700)
     fitted = fit(x, np.abs(1.5 + x + 0.6 * rng.normal(size=700)) + shift)
     assert (fitted.ask([-1.0, -3.0], 0.99)["y_low"].min() == 0) == walled
+
+
+def test_intervals_hold_between_the_levels_of_a_noise_free_design(fit):
+    rng = np.random.default_rng(0)
+    grid = rng.permutation(np.array(np.meshgrid(*[np.linspace(0, 1, 6)] * 3)).reshape(3, -1).T)
+    between = rng.uniform(size=(1000, 3))
+    on_grid, truth = (np.sin(3 * x[:, 0]) + x[:, 1] ** 2 * x[:, 2] for x in (grid, between))
+    fitted = fit(grid, on_grid)
+    assert fitted.inside(between, truth).mean() > 0.85
+    assert fitted.ask(between)["y_error"].mean() < 0.05 * truth.std()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from kennfeld._dynamics.bands import Band, learn_band, rms
 from kennfeld._dynamics.exam import Exam, beats_the_last, blend, mixed
@@ -14,6 +13,7 @@ from kennfeld._dynamics.simulator import Scaling, Scores, Simulator, Team, first
 from kennfeld._errors import InputError
 from kennfeld._net.recurrent import Cell, Cells
 from kennfeld._trust import Crew, Trust, train_trust
+from kennfeld._trust.blas import one_blas_thread
 from kennfeld._trust.features import centre_and_scale, learn_features
 from kennfeld._trust.folds import Folds
 from kennfeld._types import Bools, Floats, Ints
@@ -37,7 +37,7 @@ def train_simulator(log: Record, levels: list[int], seed: int, crew: Crew) -> Tr
     import scipy.signal  # noqa: F401  Its BLAS must be loaded to be limited.
 
     outlining, training, drawing, trying, banding = np.random.SeedSequence(seed).spawn(5)
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         moments = [centre_and_scale(column[np.isfinite(column)]) for column in log.outputs.T]
         scaling = Scaling(learn_features(log.inputs, np.array(levels, np.int64)), *np.array(moments).T.copy())
         record = scaling(log)

@@ -32,6 +32,9 @@ def value_and_error(predictor: Predictor, sight: Sight) -> tuple[Tensor, Tensor]
     variance = _variance(predictor.error, logs("Exp"), spread) + rare
     straying = STRAYING * (abs(sight.inputs).max(1).astype(np.float64) - predictor.reach).at_least(0)
     variance = variance + straying * straying
+    if spans := predictor.spans:
+        offsets = (sight.scores.take(spans.features) - spans.middles) / spans.halves
+        variance = variance + ((1 - offsets * offsets).at_least(0) * spans.variances).sum(1)
     return predictor.centre + predictor.scale * value, predictor.scale * variance("Sqrt")
 
 

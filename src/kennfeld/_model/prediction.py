@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from threadpoolctl import ThreadpoolController
 
 from kennfeld._errors import InputError, check_confidence
 from kennfeld._model.cluster import is_dask, predict_lazily
 from kennfeld._table import Column, Schema, like
 from kennfeld._trust import ClassForecast, Forecast
+from kennfeld._trust.blas import one_blas_thread
 from kennfeld._trust.shape import rows_needed
 from kennfeld._types import Floats
 
@@ -57,16 +57,11 @@ def in_blocks(answer: Callable[[Floats], Sequence[Any]], points: Floats, n_jobs:
     threads = min(effective_n_jobs(n_jobs), len(points) // _LEAST_BLOCK)
     blocks = np.array_split(points, max(threads, -(-len(points) // _BLOCK)))
     # Not joblib's pool, which polls for its results: that takes as long as a thousand rows.
-    with _libraries().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         parts = list(_pool(threads, os.getpid()).map(answer, blocks))
     return [
         pl.concat(part) if isinstance(part[0], pl.Series) else np.concatenate(part) for part in zip(*parts, strict=True)
     ]
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @cache

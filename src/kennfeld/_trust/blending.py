@@ -1,7 +1,7 @@
 """How much each kind of net counts, judged on rows that it never saw.
 
 `pairs` is [kinds, 2, rows, outputs] throughout: the answers of the two members that held a row out.
-`worth` is how much of an independent row each row counts for.
+`worth` is how much of an independent row each row counts for, and `robust` whether wild rows may be faulty.
 """
 
 from itertools import combinations
@@ -14,6 +14,7 @@ _LEAST_WEIGHT = 0.08
 """A kind that counts for less is not worth its time at every prediction."""
 _DECISIVE = 300
 """A race on more independent rows than this has found the kinds that matter."""
+_AGREEMENT = 1.3  # Standard errors.
 _FEE = 0.004
 """The share of the squared error that one more kind must remove."""
 
@@ -23,7 +24,7 @@ def softmax(logits: Floats) -> Floats:
     return raised / raised.sum(-1, keepdims=True)
 
 
-def contenders(pairs: Floats, truth: Floats, worth: float) -> list[int]:
+def contenders(pairs: Floats, truth: Floats, worth: float, robust: bool) -> list[int]:
     """The kinds still worth training, after a first few members. The other answers in `pairs` are NaN."""
     side, rows = np.nonzero(np.isfinite(pairs[0, :, :, 0]))
     if len(rows) < 10:
@@ -35,7 +36,7 @@ def contenders(pairs: Floats, truth: Floats, worth: float) -> list[int]:
         losses = -np.log((softmax(answers * max(weights.sum(), 0.1)) * truth).sum(-1) + 1e-6)
     else:
         # In a short race nearly any kind helps a little by chance, and single members gain more from company.
-        weights = blend_numbers(twice, truth, 2, worth, float(np.clip(16 / len(rows), _FEE, 0.04)))
+        weights = blend_numbers(twice, truth, 2, worth, robust, float(np.clip(16 / len(rows), _FEE, 0.04)))
         losses = ((answers - truth) ** 2)[..., 0]
     if worth * len(rows) > _DECISIVE:
         return np.flatnonzero(weights).tolist()
@@ -45,27 +46,39 @@ def contenders(pairs: Floats, truth: Floats, worth: float) -> list[int]:
     return np.flatnonzero((weights > 0) | close).tolist()
 
 
-def blend_numbers(pairs: Floats, truth: Floats, members: int, worth: float, fee: float = _FEE) -> Floats:
+def blend_numbers(
+    pairs: Floats, truth: Floats, members: int, worth: float, robust: bool = False, fee: float = _FEE
+) -> Floats:
     """Weights that sum to 1, with the least squared error for an ensemble of `members`."""
     misses = (pairs - truth)[..., 0].astype(float)
+    plain = _least_squares(misses, members, worth, fee)
+    if not robust:
+        return plain
     # A few wild rows must not choose the weights. Where even the three best kinds all miss by more than three
     # times the usual, a row counts by its size, not its square.
     squares = (misses**2).mean(1)
     sizes = np.sqrt(squares[squares.mean(1).argsort()[:3]].min(0))
-    misses /= (1 + (sizes / (3 * sizes.mean() + 1e-20)) ** 2) ** 0.25
+    tempered = misses / (1 + (sizes / (3 * sizes.mean() + 1e-20)) ** 2) ** 0.25
+    calm = _least_squares(tempered, members, worth, fee)
+    # Unless those rows agree with each other: then they are a rare truth that some kinds have learnt.
+    gains = (calm @ misses.mean(1)) ** 2 - (plain @ misses.mean(1)) ** 2
+    return plain if gains.sum() > _AGREEMENT * np.linalg.norm(gains) else calm
+
+
+def _least_squares(misses: Floats, members: int, worth: float, fee: float) -> Floats:
     common, apart = misses.mean(1), (misses[:, 0] - misses[:, 1]) / np.sqrt(2)
     pair = common @ common.T
     spread, axes = np.linalg.eigh(pair - 0.5 * (1 / 2 - 1 / members) * apart @ apart.T)
     errors = (axes * np.maximum(spread, 0)) @ axes.T
     # Few rows cannot tell close kinds apart.
-    errors += np.diag(np.diag(pair) * (0.002 + 3 / (worth * len(truth))) + 1e-20)
-    best, lowest = np.zeros(len(pairs)), np.inf
-    for count in range(1, len(pairs) + 1):
-        for chosen in map(list, combinations(range(len(pairs)), count)):
+    errors += np.diag(np.diag(pair) * (0.002 + 3 / (worth * misses.shape[2])) + 1e-20)
+    best, lowest = np.zeros(len(misses)), np.inf
+    for count in range(1, len(misses) + 1):
+        for chosen in map(list, combinations(range(len(misses)), count)):
             solved = np.linalg.solve(errors[np.ix_(chosen, chosen)], np.ones(count))
             cost = (1 + fee * count) / solved.sum()
             if solved.min() >= _LEAST_WEIGHT * solved.sum() and cost < lowest:
-                best, lowest = np.zeros(len(pairs)), cost
+                best, lowest = np.zeros(len(misses)), cost
                 best[chosen] = solved / solved.sum()
     return best
 

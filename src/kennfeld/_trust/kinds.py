@@ -30,6 +30,20 @@ class Kind:
     noise: float = 0.0
     staged: bool = False  # See `_train_in_stages`.
 
+    @property
+    def robust(self) -> bool:
+        return bool(self.training.get("robust"))
+
+    @property
+    def frugal(self) -> bool:
+        """Whether it is made for tables with few rows."""
+        return self.staged or self.training.get("method") == "lm"
+
+    @property
+    def plain(self) -> "Kind":
+        """The twin of a robust kind that takes every row at its word."""
+        return replace(self, name=f"plain {self.name}", training=self.training | {"robust": False})
+
     def train(
         self, seen: Floats, wanted: Floats, rows: Ints, seed: np.random.SeedSequence, pulse: Pulse
     ) -> tuple[Network, Floats]:
@@ -58,12 +72,12 @@ class Kind:
         line, _ = Kind("", (), "linear", _LINEAR, most_rows=3000).train(seen, wanted, rows, streams[0], pulse)
         rest = wanted - line(seen)
         size = rest.std() + 1e-9
-        plain = replace(self, staged=False)
-        short = replace(plain, training=self.training | {"steps": self.training["steps"] // 4})
+        whole = replace(self, staged=False)
+        short = replace(whole, training=self.training | {"steps": self.training["steps"] // 4})
         scout, _ = short.train(seen, rest / size, rows, streams[1], pulse)
         favour = np.mean(scout.input_gradient(seen[evenly(len(seen), 1000)]) ** 2, axis=0) ** 0.35 + 1e-9
         favour /= np.sqrt(np.mean(favour**2))
-        net, curve = plain.train(seen * favour, rest / size, rows, streams[2], pulse)
+        net, curve = whole.train(seen * favour, rest / size, rows, streams[2], pulse)
         net.layers[0][:, 1:] *= favour
         net.layers[-1] = net.layers[-1] * size
         return _beside(net, line), curve * size**2

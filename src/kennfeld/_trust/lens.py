@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from kennfeld._errors import InputError
+from kennfeld._trust.grid import designed_levels
 from kennfeld._trust.sampling import evenly
 from kennfeld._types import Floats, Ints
 
 _BLOCK = 20_000
-_MOST_LEVELS = 16
 BELL_REACH = 30.0
 """A bell's exponent stops here, short of the numbers so small that processors slow down on them."""
 
@@ -74,8 +74,7 @@ def _place_bells(values: Floats, counts: tuple[int, ...]) -> list[tuple[float, f
     """
     if not counts:
         return []
-    levels, rows = np.unique(values, return_counts=True)
-    if 2 < len(levels) <= min(_MOST_LEVELS, 2 * sum(counts)) and rows.min() >= max(5, rows.mean() / 4):
+    if 0 < len(levels := designed_levels(values)) <= 2 * sum(counts):
         steps = np.diff(levels, prepend=-np.inf, append=np.inf)
         return list(zip(levels, 1.5 / np.minimum(steps[:-1], steps[1:]).clip(min=0.01), strict=True))
     scales = [np.unique(np.quantile(values, np.linspace(0, 1, count + 1), method="nearest")) for count in counts]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from kennfeld._trust.blas import one_blas_thread
 from kennfeld._trust.crew import Crew
 from kennfeld._trust.dependence import Dependence, Split, find_dependence, pilot_residuals
 from kennfeld._trust.familiarity import Familiarity, train_familiarity
@@ -62,7 +62,7 @@ def train_trust(
 
     outcomes = np.empty((len(points), 0)) if outcomes is None else outcomes
     piloting, knowing, *streams = np.random.SeedSequence(seed).spawn(2 + len(classes))
-    with threadpool_limits(1, "blas"):  # Members run side by side, and sums come out the same on any number of cores.
+    with one_blas_thread():
         features = learn_features(points, np.array(levels, np.int64))
         inputs = features(points)
         signals = np.array([_signal(column) for column in outcomes.T]).reshape(len(classes), len(points)).T

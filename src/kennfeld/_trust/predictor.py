@@ -15,6 +15,7 @@ from kennfeld._trust.families import Families, cost_of_newness, find_families, u
 from kennfeld._trust.features import Features, Sight, centre_and_scale
 from kennfeld._trust.folds import Folds, finer_folds, make_folds
 from kennfeld._trust.forecast import ClassForecast, Forecast, doubt
+from kennfeld._trust.grid import Spans, measure_spans
 from kennfeld._trust.influence import Influence, measure_influence
 from kennfeld._trust.sampling import evenly
 from kennfeld._trust.shape import Shape, learn_shape
@@ -46,6 +47,7 @@ class Predictor:
     reach: float = 0.0  # A little past the largest standard score of any input in the history.
     floor: float | None = None
     ceiling: float | None = None
+    spans: Spans | None = None
 
     def __post_init__(self) -> None:
         shapes = self.held_out_linear.shape, self.held_out_error.shape
@@ -89,6 +91,8 @@ class Predictor:
             hints[:, 1], rare[:] = self.influence.of_gaps(sight.gaps)
         variance = self.error(_with_prediction(sight.inputs, value), hints, spread) + rare
         variance += (STRAYING * np.maximum(np.abs(sight.inputs).max(1) - self.reach, 0)) ** 2
+        if self.spans:
+            variance += self.spans(sight.scores)
         return Forecast(
             (self.centre + self.scale * value).clip(*self.bounds),
             self.scale * np.sqrt(variance),
@@ -131,7 +135,7 @@ def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
     folds = trained.trainer.folds
     truth, value = wanted[folds.scored, 0], trained.pairs[:, :, 0].mean(0)
     noise = float(np.mean((truth - value) ** 2))
-    influence = measure_influence(lambda x: trained.ensemble(x).mean(0), lesson.features, lesson.points, noise)
+    influence = measure_influence(trained.ensemble.mean, lesson.features, lesson.points, noise)
     misses = _misses(lesson, trained, folds, truth - value, family, influence)
     error, expected = learn_error(misses, _LEAST_HINTS, erring, crew.during(0.75, 0.8))
     if family is not None and np.mean(misses.hints[:, 0]) < 0.5:  # Else enough rows were new by chance.
@@ -160,6 +164,7 @@ def _train_numbers(lesson: Lesson, seed: np.random.SeedSequence, crew: Crew) -> 
         reach=float(max(lesson.inputs.max(), -lesson.inputs.min())) + 0.5,
         floor=floor,
         ceiling=ceiling,
+        spans=measure_spans(trained.ensemble.mean, lesson.features, lesson.points),
     ), folds
 
 
