@@ -12,3 +12,6 @@ Bools = NDArray[np.bool_]
 
 Progress = Callable[[str, float], None]
 """Told the current stage and the share of the whole job that is done. It may raise to stop the job."""
+
+Pulse = Callable[[float], None]
+"""Training calls it often, with the share that is done. It raises once the fit was given up."""

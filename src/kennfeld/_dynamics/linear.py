@@ -11,9 +11,9 @@ from kennfeld._net import Network
 from kennfeld._net.kernels.rollout import Course
 from kennfeld._net.recurrent import Cell, Cells
 from kennfeld._net.unrolled import marquardt_through_time
-from kennfeld._trust.crew import Crew, Pulse
+from kennfeld._trust.crew import Crew
 from kennfeld._trust.memory import memory_of
-from kennfeld._types import Bools, Floats, Ints
+from kennfeld._types import Bools, Floats, Ints, Pulse
 
 _HIDDEN = (0, 1, 2, 4)
 _MOST_TRIALS = 16

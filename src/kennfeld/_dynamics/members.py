@@ -13,9 +13,9 @@ from kennfeld._net import Network
 from kennfeld._net.kernels.rollout import Course
 from kennfeld._net.recurrent import BATCH, Cell
 from kennfeld._net.unrolled import descend_through_time, iteration_cost, marquardt_through_time
-from kennfeld._trust.crew import Crew, Pulse
+from kennfeld._trust.crew import Crew
 from kennfeld._trust.folds import NEVER, Folds
-from kennfeld._types import Bools, Floats, Ints
+from kennfeld._types import Bools, Floats, Ints, Pulse
 
 KINDS = ("net", "linear", "linear for short runs")
 _MOST_ROWS = 20_000

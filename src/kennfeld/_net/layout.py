@@ -14,6 +14,7 @@ from kennfeld._net.kernels.activations import NAMES
 from kennfeld._net.kernels.vectors import LINE_BYTES, VECTOR_BYTES
 from kennfeld._types import Floats, Ints
 
+DOUBLE = np.dtype("float64")
 _LAYER = np.dtype(
     [
         ("inputs", "i8"),

@@ -5,15 +5,14 @@ import numpy as np
 from kennfeld._net.kernels import cholesky
 from kennfeld._net.kernels.jacobian import linearise
 from kennfeld._net.kernels.losses import Examples, Workspace
-from kennfeld._net.layout import Layout, pitch_for, zeros
+from kennfeld._net.layout import DOUBLE, Layout, pitch_for, zeros
 from kennfeld._types import Floats
 
-_DOUBLE = np.dtype("float64")
 _SLACK = 8  # Room for the last vector of a row.
 
 
 def matrix(rows: int, columns: int) -> Floats:
-    return zeros((rows, pitch_for(columns + _SLACK, _DOUBLE)), _DOUBLE)
+    return zeros((rows, pitch_for(columns + _SLACK, DOUBLE)), DOUBLE)
 
 
 class NormalEquations:

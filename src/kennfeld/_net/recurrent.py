@@ -8,11 +8,10 @@ import numpy as np
 from kennfeld._errors import InputError
 from kennfeld._net.kernels import descent, rollout, tangents
 from kennfeld._net.kernels.rollout import Course, Work
-from kennfeld._net.layout import layout_of, round_up, zeros
+from kennfeld._net.layout import DOUBLE, layout_of, round_up, zeros
 from kennfeld._net.network import Network
 from kennfeld._types import Floats, Ints
 
-DOUBLE = np.dtype("float64")
 BATCH = 12
 _PITCH = 8  # Whole vectors on any processor.
 
@@ -62,19 +61,19 @@ class Wiring:
 
     def __init__(self, cell: Cell) -> None:
         self.rate, self.outputs = np.array(cell.rate, DOUBLE), cell.outputs
-        plans, places, self.size, self._mirror, self._tape = [], [], 0, 0, 0
+        plans, places, self.packed_size, self._mirror, self._tape = [], [], 0, 0, 0
         for layout in (layout_of(net.sizes, net.activations, DOUBLE) for net in cell.nets):
             plans.append(layout.plan.copy())
-            places.append(layout.places + self.size)
-            for name, offset in ("weights", self.size), ("mirror", self._mirror), ("tape", self._tape):
+            places.append(layout.places + self.packed_size)
+            for name, offset in ("weights", self.packed_size), ("mirror", self._mirror), ("tape", self._tape):
                 plans[-1][name] += offset
-            self.size += layout.size
+            self.packed_size += layout.size
             self._mirror += layout.mirror_size
             self._tape += layout.tape_size
         self.plan, self.places = np.concatenate(plans), np.concatenate(places)
 
     def pack(self, cells: Sequence[Cell]) -> Floats:
-        stack = zeros((len(cells), self.size), DOUBLE)
+        stack = zeros((len(cells), self.packed_size), DOUBLE)
         stack[:, self.places] = [np.concatenate([net.parameters for net in cell.nets]) for cell in cells]
         return stack
 
@@ -89,7 +88,7 @@ class Wiring:
             self.rate,
             weights,
             zeros((self._mirror,), DOUBLE),
-            zeros((self.size,), DOUBLE),
+            zeros((self.packed_size,), DOUBLE),
             zeros((tapes, max(BATCH, size) * self._tape), DOUBLE),
             np.zeros((BATCH, size + self.outputs)),
             np.empty((BATCH, free, self.outputs)),

@@ -1,19 +1,16 @@
 """Training a cell on the error of its free run. Both optimisers get their gradient by backpropagation through time."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from kennfeld._net.kernels import rollout, tangents
 from kennfeld._net.kernels.rollout import Course
-from kennfeld._net.layout import zeros
+from kennfeld._net.layout import DOUBLE, zeros
 from kennfeld._net.linearised import NormalEquations, matrix
 from kennfeld._net.marquardt import Evidence, Stepper
-from kennfeld._net.recurrent import BATCH, DOUBLE, Cell, Wiring, unroll
+from kennfeld._net.recurrent import BATCH, Cell, Wiring, unroll
 from kennfeld._net.training import Recipe, start_run
-from kennfeld._types import Floats, Ints
+from kennfeld._types import Floats, Ints, Pulse
 
-Pulse = Callable[[float], None]
 _ROWS_PER_WEIGHT = 4  # Of the Jacobian. J'J only shapes the step, so a sample will do. The gradient is exact.
 _FEWEST_WINDOWS = 16
 _PATIENCE = 12
@@ -25,8 +22,21 @@ def descend_through_time(
     """Adam with a cosine schedule, one step for each `BATCH` of the windows in their order."""
     wiring, steps = Wiring(cell), -(-len(windows) // BATCH)
     work = wiring.work(wiring.pack([cell])[0], course.free, course.watched + course.free)
-    recipe = Recipe("adam", None, steps, BATCH, learning_rate, "cosine", weight_decay, None, None, False, None)
-    (runs, _), moments, usual = start_run(len(windows), recipe, 1.0), zeros((2, wiring.size), DOUBLE), np.zeros(1)
+    recipe = Recipe(
+        method="adam",
+        epochs=None,
+        steps=steps,
+        batch_size=BATCH,
+        learning_rate=learning_rate,
+        schedule="cosine",
+        weight_decay=weight_decay,
+        patience=None,
+        tolerance=None,
+        shuffle=False,
+        prior=None,
+    )
+    runs, _ = start_run(len(windows), recipe, 1.0)
+    moments, usual = zeros((2, wiring.packed_size), DOUBLE), np.zeros(1)
     for first in range(0, len(windows), 100 * BATCH):
         rollout.unroll(work, course, windows[first : first + 100 * BATCH], np.empty((0, 0, 0)), moments, runs, usual)
         pulse(first / len(windows))
@@ -85,20 +95,23 @@ def marquardt_through_time(
     """Levenberg-Marquardt with evidence updates.
 
     Misses of a free run go together, so they count as only `independent` ones. `held` weighs other rows, on which
-    the best weights are chosen.
+    the best weights are chosen. Without it, the last ones are kept.
     """
     model = Unrolled(cell, course, windows)
     stepper = Stepper(model, model.loss, model.weights, model.count)
     repeats, groups = max(model.count / independent, 1.0), _groups(cell)
     evidence = Evidence(groups, np.full(len(groups), 2 * stepper.loss / independent + 1e-12), model.count, 1e-4, True)
-    best, best_at, lowest, losses = stepper.weights, 0, model.loss(stepper.weights, held), [stepper.loss]
+    best, best_at, losses = stepper.weights, 0, [stepper.loss]
+    lowest = model.loss(best, held) if held else np.inf
     for iteration in range(iterations):
         gradient = model.move_to(stepper.weights, rng)
         if iteration % 4 == 3 and (determined := model.determined(evidence.decay)) is not None:
             evidence.update(determined, stepper.weights, stepper.loss * repeats)
         moved = stepper.advance(gradient + evidence.decay * stepper.weights, evidence.decay)
         losses.append(stepper.loss)
-        if (loss := model.loss(stepper.weights, held) if held else 0.0) <= lowest:
+        if held is None:
+            best, best_at = stepper.weights, iteration
+        elif (loss := model.loss(stepper.weights, held)) <= lowest:
             best, best_at, lowest = stepper.weights, iteration, loss
         settled = len(losses) > 6 and abs(losses[-6] - stepper.loss) < 0.003 * stepper.loss
         if not moved or settled or iteration - best_at >= _PATIENCE:
@@ -115,5 +128,5 @@ def iteration_cost(cell: Cell, steps: int) -> float:
 
 def _groups(cell: Cell) -> Ints:
     """Which weights share a decay: those of one layer."""
-    counts = [matrix.size for net in cell.nets for matrix in net.layers]
+    counts = [layer.size for net in cell.nets for layer in net.layers]
     return np.repeat(np.arange(len(counts)), counts)

@@ -4,11 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from kennfeld._types import Progress
+from kennfeld._types import Progress, Pulse
 
 Result = TypeVar("Result")
-Pulse = Callable[[float], None]
-"""A job hands this to `Network.train`, which calls it often. It raises once the fit was given up."""
 
 
 class _Switch:

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from kennfeld._net import Network
-from kennfeld._trust.crew import Pulse
 from kennfeld._trust.nets import without_output
 from kennfeld._trust.sampling import evenly
-from kennfeld._types import Bools, Floats, Ints
+from kennfeld._types import Bools, Floats, Ints, Pulse
 
 WHITE_REACH = 8.0
 PAPER_MARGIN = 0.25

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kennfeld._errors import InputError
-from kennfeld._trust.crew import Pulse
 from kennfeld._trust.sampling import evenly
-from kennfeld._types import Floats, Ints
+from kennfeld._types import Floats, Ints, Pulse
 
 _FEWEST_ROWS = 5
 """A smaller cluster would be an outlier made familiar, and would give away a row of the history."""

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from kennfeld._trust.crew import Crew, Pulse
+from kennfeld._trust.crew import Crew
 from kennfeld._trust.density import PAPER_MARGIN, train_denoiser, train_density, train_paper_density, with_white
 from kennfeld._trust.features import Features, Sight
 from kennfeld._trust.mixture import Mixtures, fit_mixtures, whitener
 from kennfeld._trust.nets import Nets
 from kennfeld._trust.sampling import evenly
-from kennfeld._types import Bools, Floats, Ints
+from kennfeld._types import Bools, Floats, Ints, Pulse
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,8 @@ All matrices are padded to whole vectors. Only upper triangles mean anything.
 import math
 from typing import Any
 
-import numpy as np
-
 from kennfeld._net.kernels.jit import kernel, routine
-from kennfeld._net.kernels.matmul import ADD, ONE, matmul
+from kennfeld._net.kernels.matmul import ADD, ONE, ZERO, matmul
 from kennfeld._net.kernels.vectors import at, lanes, load, store
 
 _ROWS = 12  # Rows that are eliminated together.
@@ -53,7 +51,7 @@ def factor(matrix: Any, diagonal: Any, right_side: Any, u: Any) -> bool:
                 store(u, i * u.shape[1] + j, -1.0 * load(matrix, i * matrix.shape[1] + j))
             u[i, i] -= diagonal[i]
             u[i, n] = -right_side[i]
-        _eliminate(u, u, np.int64(0), top, top, bottom - top, left, n + 1)
+        _eliminate(u, u, ZERO, top, top, bottom - top, left, n + 1)
         for i in range(top, bottom):
             _eliminate(u, u, top, i, i, ONE, left, n + 1)
             if not u[i, i] < 0:

@@ -11,7 +11,7 @@ from kennfeld._net.kernels.matmul import ZERO
 from kennfeld._net.kernels.vectors import at, flush_denormals, lanes, load, root, store
 
 STOPS = ("", "epochs", "gradient", "validation", "diverged")
-RUNNING, EPOCHS, GRADIENT, VALIDATION, DIVERGED = range(len(STOPS))
+RUNNING, FINISHED, GRADIENT, VALIDATION, DIVERGED = range(len(STOPS))
 _MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.999, 1e-8
 _KNEE_MEMORY = 300
 
@@ -106,7 +106,7 @@ def close_epoch(run: Any, curves: Any, loss: float, held_loss: float, slope: flo
     elif len(best) and run.epoch - run.best_epoch >= run.patience:
         run.stop = VALIDATION
     elif run.step == run.steps:
-        run.stop = EPOCHS
+        run.stop = FINISHED
     run.epoch += 1
     run.position, run.loss = 0, 0.0
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from kennfeld._net.kernels.activations import SOFTMAX
 from kennfeld._net.kernels.jit import kernel, routine
-from kennfeld._net.kernels.matmul import ADD, ONE, SET
+from kennfeld._net.kernels.matmul import ADD, ONE, SET, ZERO
 from kennfeld._net.kernels.passes import backward, collect, copy_row, forward, mirror, outputs_of
 from kennfeld._net.kernels.vectors import at, lanes, load, store
 from kennfeld._types import Floats, Ints
@@ -134,4 +134,4 @@ def sweep(plan: Any, weights: Any, examples: Any, start: int, stop: int, work: A
 @kernel
 def mean_loss(plan: Any, weights: Any, examples: Any, work: Any, with_gradient: bool) -> float:
     count = len(examples.order)
-    return sweep(plan, at(weights, 0), examples, np.int64(0), count, work, with_gradient / count) / count
+    return sweep(plan, at(weights, 0), examples, ZERO, count, work, with_gradient / count) / count

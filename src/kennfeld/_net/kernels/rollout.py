@@ -43,7 +43,7 @@ class Work(NamedTuple):
     gradient: Floats
     tapes: Floats  # [steps, tape]: one for each step, or a single one if there is no way back.
     states: Floats  # [windows, states + outputs]: each state, followed by its misses.
-    pulls: Floats  # [windows, steps, outputs]: the predictions, which the way back turns into the loss's slopes.
+    predictions: Floats  # [windows, free steps, outputs]
 
 
 @routine
@@ -125,7 +125,7 @@ def _run(work: Any, course: Any, windows: Any) -> float:
                 for j in range(outputs):
                     miss = abs(state[size + j]) * course.worth[row, j] if inside else 0.0
                     total += min(miss, WILD) * (miss - 0.5 * min(miss, WILD))
-                    work.pulls[i, step - course.watched, j], state[size + j] = state[j], 0.0
+                    work.predictions[i, step - course.watched, j], state[size + j] = state[j], 0.0
     return total
 
 
@@ -145,7 +145,8 @@ def _run_back(work: Any, course: Any, windows: Any) -> None:
                 if step < course.watched:
                     slopes[i, j] -= slopes[i, size + j] if course.measured[row, j] == course.measured[row, j] else 0.0
                 elif windows[i, 0] - course.watched + step == row and course.worth[row, j] > 0:
-                    miss = (work.pulls[i, step - course.watched, j] - course.measured[row, j]) * course.worth[row, j]
+                    predicted = work.predictions[i, step - course.watched, j]
+                    miss = (predicted - course.measured[row, j]) * course.worth[row, j]
                     slopes[i, j] += min(max(miss, -WILD), WILD) * course.worth[row, j]
             for j in range(size):
                 slopes[i, j] = min(max(slopes[i, j], -1e30), 1e30)
@@ -165,14 +166,15 @@ def unroll(work: Any, course: Any, windows: Ints, out: Floats, moments: Floats, 
     """The summed loss of the windows, taken a batch at a time. Each empty argument leaves out one more thing.
 
     `out` [windows, free steps, outputs] gets the predictions. With a tape for each step, the gradient is added up.
-    With `runs`, each batch is a step of that run, and its gradient is cut to thrice the `usual` length.
+    With `runs`, each batch is a step of that run, whose gradient is cut to thrice the `usual` length and then
+    divided by it. `usual[0]` is the running mean of the cut lengths, and is updated here.
     """
     flags, total, batch, gradient = flush_denormals(-1), 0.0, len(work.states), work.gradient
     for first in range(0, len(windows), batch):
         some = windows[first : first + batch]
         total += _run(work, course, some)
         if len(out):
-            target, source = at(out, first * out.shape[1] * out.shape[2]), at(work.pulls, 0)
+            target, source = at(out, first * out.shape[1] * out.shape[2]), at(work.predictions, 0)
             for j in range(len(some) * out.shape[1] * out.shape[2]):
                 target[j] = source[j]
         if len(work.tapes) > 1:
