@@ -62,6 +62,12 @@ def test_explain_takes_the_strangest_row_or_the_one_asked_for(run, folder):
     assert fields["known"] and fields["row"]["heat"] == 180
 
 
+def test_explain_says_why_a_line_between_rows_has_none(run, folder):
+    (folder / "holed.csv").write_text("heat,minutes,[b]line\n175,20,1\n175,90,1\n,,\n180,21,1\n")
+    status, _, err = run("explain runs.kf holed.csv --line 4")
+    assert status == 2 and "Line 4 was skipped: it is empty" in err
+
+
 def test_help_lists_each_command_in_a_whole_sentence(run):
     commands = run("--help")[1].partition("Commands:")[2]
     assert "explain" in commands and "..." not in commands

@@ -32,6 +32,8 @@ def explain(
     if not lines:
         raise InputError("The table has no rows.")
     if line is not None and line not in lines:
+        if min(lines) < line < max(lines):
+            raise InputError(f"Line {line} was skipped: it is empty, or holds a remark, a total or a repeated header.")
         raise InputError(f"There is no row in line {line}. The rows are in lines {min(lines)} to {max(lines)}.")
     row = int(loaded.trust.novelty(encoded.points).argmax()) if line is None else lines.index(line)
     if line is None and len(lines) > 1:
