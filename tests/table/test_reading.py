@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from kennfeld import InputError, inspect, read_table
-from kennfeld._table import as_table
+from kennfeld._table import as_table, prepare
 from kennfeld._table.reading import blocks
 
 CLEAN = {"flow": [1234.5, 5.5, -20.0], "heat": [3, 40, 500]}
@@ -354,3 +354,41 @@ def test_an_unlabelled_mean_is_no_observation(digits, labelled, below):
 def test_a_centre_point_that_happens_to_give_the_mean_is_an_observation():
     text = b"heat,time,dose,yield\n150,10,100,60\n250,10,300,70\n150,90,300,50\n250,90,100,80\n200,50,200,65\n"
     assert read_table(text).height == 5
+
+
+@pytest.mark.parametrize(("delimiter", "cell"), [(";", "<LOQ (0,1)"), (",", "< lod(0.1)"), (";", "<BG (<0,1)")])
+def test_a_named_limit_with_its_value_is_read_as_half_of_it(delimiter, cell):
+    assert (
+        read(f"a{delimiter}b\n" + "".join(f"{i}{delimiter}{i}\n" for i in range(20)) + f"7{delimiter}{cell}\n")["b"][-1]
+        == 0.05
+    )
+
+
+MIXTURE = [(100, 0, 0), (0, 100, 0), (0, 0, 100), (50, 50, 0), (50, 0, 50), (0, 50, 50)]
+MIXTURE += [(66.7, 16.7, 16.7), (16.7, 66.7, 16.7), (16.7, 16.7, 66.7), (33.3, 33.3, 33.3)]
+GRID = [(a / 100, b + 0.5) for a in range(125, 185, 10) for b in range(10, 70, 10)] + [(1.5, 35.5)]
+
+
+def as_file(rows, names="abcd"):
+    return "\n".join(",".join(map(str, row)) for row in [names[: len(rows[0])], *rows]).encode()
+
+
+@pytest.mark.parametrize("design", [MIXTURE, GRID])
+def test_a_design_keeps_its_centre_point_even_where_the_response_is_straight(design):
+    rows = [(*row, round(7.13 * row[0] + 1.37 * row[1], 2)) for row in design[:-1]]
+    mean = np.mean(rows, axis=0)[-1]
+    assert read_table(as_file(design)).height == len(design)
+    assert read_table(as_file([*rows, (*design[-1], mean.round(2))])).height == len(design)
+
+
+def test_a_mean_to_all_digits_under_a_design_is_no_centre_point(rng):
+    rows = [(*row, round(rng.normal(50, 5), 1)) for row in GRID[:-1]]
+    assert read_table(as_file([*rows, (*GRID[-1], np.mean(rows, axis=0)[-1])])).height == len(rows)
+
+
+@pytest.mark.parametrize(("label", "statistic"), [("", np.mean), ("", np.sum), ("Average", np.mean), ("Max", np.max)])
+def test_rows_that_await_an_answer_are_never_guessed_away(rng, label, statistic):
+    values = rng.uniform(10, 90, (20, 3)).round(1)
+    content = as_file([*(("AB"[i % 2], *row) for i, row in enumerate(values)), (label, *statistic(values, axis=0))])
+    schema = prepare(content, "d", inputs=["b", "c"]).schema
+    assert (read_table(content).height, len(schema.encode(content).points)) == (20, 21)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from kennfeld._errors import InputError
+from kennfeld._table.audit.censoring import spread_out
 from kennfeld._table.audit.review import Finding, Review
 from kennfeld._table.audit.roles import number_groups
 from kennfeld._table.audit.steps import Names, review_table
@@ -72,6 +73,9 @@ def prepare(
     _forget_unused_levels(review)
     table, rows = review.table, review.rows
     outcomes = np.column_stack([review.values(name) for name in review.targets])
+    for name in review.measured:
+        j = review.targets.index(name)
+        outcomes[:, j] = spread_out(outcomes[:, j], table, name, rows)
     for name, repeats in review.held.items():
         outcomes[repeats[rows], review.targets.index(name)] = np.nan
     counters = {review.time, *(name for name, role in review.left_out.items() if role in ("date", "ID"))}
@@ -99,6 +103,8 @@ def prepare(
 
 
 def _check_learnable(review: Review) -> None:
+    if review.refusal:
+        raise InputError(review.refusal)
     for name in review.targets:
         values = review.values(name)
         values = values[np.isfinite(values)]

@@ -13,6 +13,7 @@ from kennfeld._model.dynamic.model import DynamicModel, Stretch
 from kennfeld._model.fitting import check_options, check_run
 from kennfeld._model.prediction import output_names
 from kennfeld._table import Finding, Schema, Table, as_table, prepare
+from kennfeld._table.audit.censoring import spread_out
 from kennfeld._table.frames import with_index
 from kennfeld._table.names import listed
 from kennfeld._table.phrases import count, spans
@@ -23,7 +24,19 @@ FEWEST_ROWS, SHORTEST_RUN = 100, 12
 MOST_FEATURES, MOST_TARGETS = 60, 12
 _PART_OF_THE_COURSE = ("duplicates", "shutdown", "frozen", "gaps", "leaks")
 """In a log, a valve that rests or is shut is no fault, so the audit does not act on these."""
-_TOLD = ("reading", "order", "clock", "dates", "ids", "batches", "sentinels", "outliers", "where", "untimed")
+_TOLD = (
+    "reading",
+    "order",
+    "clock",
+    "dates",
+    "ids",
+    "batches",
+    "sentinels",
+    "censored",
+    "outliers",
+    "where",
+    "untimed",
+)
 
 
 def fit_dynamic(
@@ -57,6 +70,8 @@ def fit_dynamic(
     _check_columns(schema)
     log = read_log(schema, table)
     log.record.outputs[~np.isin(table.lines[log.rows], history.lines)] = np.nan  # Such as a slipped decimal.
+    for column, values in zip(schema.targets, log.record.outputs.T, strict=True):
+        values[:] = spread_out(values, table, column.name, log.rows)
     record, rows = _without_scraps(log)
     _check_rows(schema, record)
     trained = train_simulator(record, [len(column.levels) for column in schema.inputs], seed, Crew(n_jobs, progress))

@@ -54,6 +54,8 @@ class Review:
     held: dict[str, Bools] = field(default_factory=dict)
     """For each held target, the rows of the table in which it merely repeats its last result."""
     findings: list[Finding] = field(default_factory=list)
+    refusal: str = ""
+    """A finding that `inspect` shows, and that rules out a fit."""
     _cache: dict[Column, Floats] = field(default_factory=dict)
 
     @property

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kennfeld._errors import InputError, suggestion
-from kennfeld._table.audit import codes, outliers, relations, repeats, roles, runs, shutdown
+from kennfeld._table.audit import censoring, codes, outliers, relations, repeats, roles, runs, shutdown
 from kennfeld._table.audit.review import DECISIONS, Review
 from kennfeld._table.column import describe, is_categorical
 from kennfeld._table.frames import with_index, with_labels, with_typed_classes
@@ -54,6 +54,7 @@ def review_table(
         shutdown.drop_shutdown(review)
         runs.drop_frozen(review)
         runs.mark_held(review)
+        censoring.check_open_ends(review)
     _drop_unmeasured(review)
     if len(review.rows):
         outliers.drop_outliers(review)

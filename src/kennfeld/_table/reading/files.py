@@ -83,8 +83,7 @@ def from_frame(
         roles = historian.long_columns(frame.columns, options.period)
         if roles is not None:
             return historian.widen(frame, lines, roles, reader, source)
-    frame = reader.frame(frame, lines)
-    return Table(frame, lines, reader.units, tuple(reader.notes), reader.reading, source, reader.aliases)
+    return reader.table(reader.frame(frame, lines), lines, source)
 
 
 @contextmanager
@@ -140,7 +139,7 @@ def _tables(sheet: Sheet, options: Reading, expected: Expected | None, whole: bo
     empty = None
     for cells, following in pairwise(chain(blocks, [None])):
         assert cells is not None
-        if following is None and (footer := footer_rows(cells.frame, layout.valued)):
+        if following is None and (footer := footer_rows(cells.frame, layout.valued, guess=not expected)):
             skipped.setdefault("totals or footnote", []).append(cells.lines[-footer:])
             cells = Cells(cells.frame.head(-footer), cells.lines[:-footer])
         if empty is None:
@@ -157,9 +156,7 @@ def _tables(sheet: Sheet, options: Reading, expected: Expected | None, whole: bo
             yield historian.widen(frame, cells.lines, long, reader, sheet.source())
             return
         frame = reader.frame(_as_text(frame, options.text), cells.lines)
-        yield Table(
-            frame, cells.lines, reader.units, tuple(reader.notes), reader.reading, sheet.source(), reader.aliases
-        )
+        yield reader.table(frame, cells.lines, sheet.source())
         reader.notes = []
 
 

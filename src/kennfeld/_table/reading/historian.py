@@ -121,10 +121,12 @@ def widen(frame: pl.DataFrame, lines: Ints, roles: dict[str, str], reader: Inter
     reader.notes.append(
         f"Made {count(len(every), 'reading')} of {count(len(rows), 'tag')} into a wide table, with {each}."
     )
-    reading = replace(reader.reading, period=period, hold=hold)
-    return Table(
-        pl.DataFrame(columns), lines[every[first]], reader.units, tuple(reader.notes), reading, source, reader.aliases
-    )
+    reader.reading, starts = replace(reader.reading, period=period, hold=hold), lines[every[first]]
+    for tag, cells in reader.open_ended.items():  # From the lines of the readings to those of their periods.
+        own = rows[tag][good[rows[tag]] & np.isin(lines[rows[tag]], list(cells))]
+        periods = starts[np.searchsorted(bins, micros[own], side="right") - 1]
+        reader.open_ended[tag] = dict(zip(periods.tolist(), map(cells.__getitem__, lines[own].tolist()), strict=True))
+    return reader.table(pl.DataFrame(columns), starts, source)
 
 
 def _roles_by_type(frame: pl.DataFrame) -> dict[str, str]:

@@ -11,15 +11,15 @@ from kennfeld._errors import InputError
 from kennfeld._table.names import fold, match, tidy, undefused
 from kennfeld._table.phrases import count, quoted, spans
 from kennfeld._table.reading import dates, numbers
-from kennfeld._table.reading.vocabulary import FAULT, is_absent, is_moment, is_value
-from kennfeld._table.table import Expected, Reading
+from kennfeld._table.reading.vocabulary import FAULT, OPEN_ENDED, is_absent, is_moment, is_value
+from kennfeld._table.table import Expected, Reading, Table
 from kennfeld._types import Ints
 
 TRUTHS = {"true": True, "false": False, "wahr": True, "falsch": False}
 _MISSING = "{name!r} has text in place of a value in {place}. Read as missing."
 _CENSORED = (
     "{name!r} is beyond a limit of measurement in {place}. Below a positive limit, it is read as half the limit, "
-    "and as 0 if none is stated. Otherwise it is read as the limit."
+    "and as 0 if none is stated. A purity such as >99.9 is read as halfway to 100, and any other as the limit."
 )
 
 
@@ -35,6 +35,7 @@ class Interpreter:
         self.units: dict[str, str] = {}
         self.notes: list[str] = []
         self.aliases: dict[str, str] = {}
+        self.open_ended: dict[str, dict[int, float]] = {}
         self.unread: dict[tuple[str, str], list[tuple[pl.Series, Ints]]] = {}
 
     def frame(self, frame: pl.DataFrame, lines: Ints) -> pl.DataFrame:
@@ -63,6 +64,10 @@ class Interpreter:
         self.unread = {}
         return [done[name] for name in names]
 
+    def table(self, frame: pl.DataFrame, lines: Ints, source: str) -> Table:
+        """The converted `frame`, with all that was collected on the way."""
+        return Table(frame, lines, self.units, tuple(self.notes), self.reading, source, self.aliases, self.open_ended)
+
     def lose(self, text: pl.Series, values: pl.Series, lines: Ints) -> pl.Series:
         """Count the cells that did not convert as they stand. In a new file the column then stays text."""
         masks = {_MISSING: values.is_null() & text.is_not_null()}
@@ -76,6 +81,9 @@ class Interpreter:
                 return text
             if lost.any():
                 self.unread.setdefault((text.name, note), []).append((cells.filter(lost), lines[rows[lost]]))
+            if note is _CENSORED and len(ends := rows[cells.str.contains(OPEN_ENDED).to_numpy()]):
+                found = zip(lines[ends].tolist(), values.gather(ends).to_list(), strict=True)
+                self.open_ended.setdefault(text.name, {}).update(found)
         return values
 
     def _column(self, series: pl.Series, lines: Ints, final: bool) -> pl.Series | None:

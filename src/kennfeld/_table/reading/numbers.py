@@ -5,8 +5,10 @@ import re
 
 import polars as pl
 
-from kennfeld._table.reading.vocabulary import BLANK, CENSORED, COMPARISON, FAULT, UNDETECTED, is_unit
+from kennfeld._table.reading.vocabulary import BLANK, CENSORED, COMPARISON, FAULT, NAMED_LIMIT, UNDETECTED, is_unit
 
+PURE = 95
+"""From this limit up to 100, a result above it is usually a purity."""
 DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _GRAMMAR = {
     mark: rf"^[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other}][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?$"
@@ -23,9 +25,10 @@ def to_numbers(text: pl.Series, decimal: str, unit: str = "") -> pl.Series:
     """Null where a cell is no number. `decimal` decides only for cells such as 1.200, which have two readings.
 
     A result below a limit counts as half of it, as is usual in labs, and one above a limit as the limit.
+    A purity such as >99.9 counts as halfway to 100.
 
-    >>> to_numbers(pl.Series(["<0.1", "> 100", "<-5", "<LOD"]), ".").to_list()
-    [0.05, 100.0, -5.0, 0.0]
+    >>> to_numbers(pl.Series(["<0.1", "> 100", "<-5", "<LOD", "<LOQ (0,2)", ">99"]), ".").to_list()
+    [0.05, 100.0, -5.0, 0.0, 0.1, 99.5]
     >>> to_numbers(pl.Series(["1.200", "5,5", "3.25", "(7)", "1 234,5 kg", "Bad Input"]), ",", "kg").to_list()
     [1200.0, 5.5, 3.25, -7.0, 1234.5, None]
     """
@@ -40,6 +43,8 @@ def to_numbers(text: pl.Series, decimal: str, unit: str = "") -> pl.Series:
         if second.has_nulls():
             second = second.fill_null(_read(cleaned, _OTHER[decimal])).fill_null(cleaned.cast(pl.Float64, strict=False))
         halved = (text.gather(rest).str.contains(r"^\s*[<≤]") & (second > 0)).fill_null(False)
+        pure = (text.gather(rest).str.contains(r"^\s*[>≥]") & second.is_between(PURE, 100)).fill_null(False)
+        second = ((second + 100) / 2).zip_with(pure, second)
         values = values.rechunk().scatter(rest, (second / 2).zip_with(halved, second))
     return without_nan(values)
 
@@ -149,7 +154,8 @@ def _read(text: pl.Series, mark: str) -> pl.Series:
 def _clean(text: pl.Series, unit: str) -> pl.Series:
     if not text.str.contains(_NOT_PLAIN).any():
         return text
-    cell = pl.col(text.name).str.replace(UNDETECTED, "0").str.replace(COMPARISON, "").str.strip_chars()
+    cell = pl.col(text.name).str.replace(UNDETECTED, "0").str.replace(NAMED_LIMIT, "${1}")
+    cell = cell.str.replace(COMPARISON, "").str.strip_chars()
     if unit:
         cell = cell.str.strip_suffix(unit) if unit not in "€$£" else cell.str.replace(unit, "", literal=True)
     cell = (

@@ -13,6 +13,7 @@ from kennfeld._types import Floats
 
 _LIMIT = r"(?i)[LU][SC]L|[UO][GT][WG]|(?:lower|upper) (?:spec(?: limit)?|limit)|(?:unter|ober)grenze"
 _CHANCE = 1e-3
+_MOST_LEVELS = 15
 _STATISTICS = (np.sum, np.mean, np.median, np.min, np.max, np.std, len, lambda x: np.std(x, ddof=1))
 
 
@@ -39,11 +40,15 @@ def subtotal_rows(frame: pl.DataFrame, valued: set[str]) -> list[int]:
     return found
 
 
-def footer_rows(frame: pl.DataFrame, valued: set[str]) -> int:
-    """How many of the last rows are totals or footnotes."""
+def footer_rows(frame: pl.DataFrame, valued: set[str], guess: bool) -> int:
+    """How many of the last rows are totals or footnotes.
+
+    Without `guess`, a row must say that it is a total. Rows that await an answer may well end in their own mean.
+    """
     texts = [name for name in frame.columns if name not in valued and frame[name].dtype == pl.String]
-    end = _first_statistic(frame, texts[0], valued) if texts else frame.height
-    end = min(end, _unlabelled_mean(frame, texts, valued))
+    end = frame.height
+    if guess:
+        end = min(_first_statistic(frame, texts[0], valued) if texts else end, _unlabelled_mean(frame, texts, valued))
     while end > max(1, frame.height - 20):
         row = {name: cell for name, cell in frame.row(end - 1, named=True).items() if cell is not None and cell != ""}
         labels = [(name, row[name].strip()) for name in texts if name in row]
@@ -56,9 +61,9 @@ def footer_rows(frame: pl.DataFrame, valued: set[str]) -> int:
                 re.fullmatch(r"(?i)(grand )?totals?:?|sum(me)?:?|gesamt\w*:?", summary.split("/")[0].strip())
                 and len(labels) == 1
             )
-            footer = bool(plainly) or _sums_up(frame, end - 1, valued, _STATISTICS)
+            footer = bool(plainly) or (guess and _sums_up(frame, end - 1, valued, _STATISTICS))
         else:
-            unlabelled = not labels and end > 3 and (len(row) > 1 or frame.width > 1)
+            unlabelled = guess and not labels and end > 3 and (len(row) > 1 or frame.width > 1)
             footer = unlabelled and _sums_up(frame, end - 1, valued, (np.sum,), least=3)
         if not footer:
             break
@@ -80,34 +85,58 @@ def _first_statistic(frame: pl.DataFrame, name: str, valued: set[str]) -> int:
 def _unlabelled_mean(frame: pl.DataFrame, texts: list[str], valued: set[str]) -> int:
     """Where a closing mean without a label stands, with only statistics below it. It must be too exact for chance."""
     rows = range(max(frame.height - 5, 4), frame.height)
-    chances = {row: 1.0 for row in rows if not any(frame[row, name] for name in texts)}
+    columns: dict[int, list[Floats]] = {row: [] for row in rows if not any(frame[row, name] for name in texts)}
     for series in _numbers_first(frame):
-        if not chances or series.name not in valued or series.slice(rows.start).is_null().all():
+        if not columns or series.name not in valued or series.slice(rows.start).is_null().all():
             continue
-        filled = [row for row in chances if series[row] is not None]
+        filled = [row for row in columns if series[row] is not None]
         values = _as_numbers(series, filled)
         for row in filled:
-            chances[row] *= math.inf if values is None else _chance_of_mean(values[:row], values[row])
-        chances = {row: chance for row, chance in chances.items() if chance <= 1}
-    for row, chance in chances.items():
-        if chance < _CHANCE and all(_sums_up(frame, below, valued, _STATISTICS) for below in range(row + 1, rows.stop)):
+            if values is not None and _is_mean(values[:row], values[row]):
+                columns[row].append(values[: row + 1][np.isfinite(values[: row + 1])])
+            else:
+                del columns[row]
+    for row, means in columns.items():
+        if _chance_of_means(means) < _CHANCE and all(
+            _sums_up(frame, below, valued, _STATISTICS) for below in range(row + 1, rows.stop)
+        ):
             return row
     return frame.height
 
 
-def _chance_of_mean(above: Floats, value: float) -> float:
-    """That an observation would come as close to the mean of those above. Infinite if it is not their rounded mean."""
-    above, slack = above[np.isfinite(above)], _slack(value)
-    if len(above) < 2 or not abs(above.mean() - value) <= slack:
-        return math.inf
-    if abs((above.min() + above.max()) / 2 - value) <= slack and len(np.unique(above)) <= 5:
-        return 1.0  # The centre point of a designed experiment.
-    return float(max(np.mean(np.abs(above - value) <= slack), slack / max(above.std(), slack)))
+def _is_mean(above: Floats, value: float) -> bool:
+    above = above[np.isfinite(above)]
+    return len(above) > 1 and bool(abs(above.mean() - value) <= _slack(value))
+
+
+def _chance_of_means(columns: list[Floats]) -> float:
+    """That an observation would come as close to the mean as the last value of each column does.
+
+    A design's centre point is the mean of its factors on purpose, and a smooth response is close to its mean there.
+    Only a response with more digits than were ever measured then shows that the row was calculated.
+    """
+    free = [(column[:-1], column[-1]) for column in columns if not _is_factor(column[:-1], column[-1])]
+    if 2 * len(free) <= len(columns):
+        free = [(above, value) for above, value in free if np.array_equal(above, above.round(_digits(value) - 1))]
+    return math.prod(
+        float(max(np.mean(np.abs(above - value) <= _slack(value)), _slack(value) / max(above.std(), _slack(value))))
+        for above, value in free
+    )
+
+
+def _is_factor(above: Floats, mean: float) -> bool:
+    """Whether the values look planned: even about their mean, or a few levels that come again."""
+    even = abs((above.min() + above.max()) / 2 - mean) <= _slack(mean)
+    return bool(even or len(np.unique(above)) <= min(0.7 * len(above), _MOST_LEVELS))
+
+
+def _digits(value: float) -> int:
+    return len(np.format_float_positional(value, 10).partition(".")[2])
 
 
 def _slack(value: float) -> float:
     """How far rounding to its digits may have moved it."""
-    return max(0.51 * 10.0 ** -len(np.format_float_positional(value, 10).partition(".")[2]), 1e-9 * abs(value))
+    return max(0.51 * 10.0 ** -_digits(value), 1e-9 * abs(value))
 
 
 def _numbers_first(frame: pl.DataFrame) -> list[pl.Series]:

@@ -19,9 +19,14 @@ BLANK = (
 """Means "no value" among numbers or dates, but may be a level elsewhere."""
 
 COMPARISON = r"^\s*(?:[<>]=?|[≤≥])\s*"
-UNDETECTED = r"(?i)^\s*(?:< ?(?:lo[dq]|ll?oq|m?dl|ng|nwg|bg)|b[dq]l|blq|not detected|n\. ?n\.)\s*$"
-CENSORED = rf"{UNDETECTED}|{COMPARISON}[+\-−]?[.,]?[0-9]"
+_TOO_LOW = r"< ?(?:lo[dq]|ll?oq|m?dl|ng|nwg|bg)"
+UNDETECTED = rf"(?i)^\s*(?:{_TOO_LOW}|b[dq]l|blq|not detected|n\. ?n\.)\s*$"
+NAMED_LIMIT = rf"^\s*(?i:{_TOO_LOW}) ?\( ?<? ?([.,]?[0-9][^()]*)\)\s*$"
+"""As in `<LOQ (0.1)`."""
+CENSORED = rf"{UNDETECTED}|{NAMED_LIMIT}|{COMPARISON}[+\-−]?[.,]?[0-9]"
 """A lab result beyond the range of its method: known to be low or high, and so not missing."""
+OPEN_ENDED = r"^(?:[>≥]|[<≤]=?\s*[-−])"
+"""Those of them that zero does not bound on the other side."""
 
 SUMMARY = (
     r"(?i)^(?:(?:grand |sub-? ?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt(?:ergebnis)?|ergebnis|insgesamt|Σ|[Ø⌀]"
