@@ -72,3 +72,11 @@ def test_a_dynamic_model_learns_the_same_span():
     learned = model.stretch.outcomes[model.stretch.outcomes > 99.9]
     assert "between a limit and 100 %" in str(model.summary)
     assert learned.min() < 99.92 and 99.98 < learned.max() <= 100
+
+
+def test_a_limit_is_still_one_after_read_table():
+    cells = [">100,5" if row == 7 else f"{row},25" for row in range(40)]
+    frame = kf.read_table("\n".join(["heat;y", *(f"{row * 7 % 40};{y}" for row, y in enumerate(cells))]).encode())
+    assert frame["y"][6:8].to_list() == ["6.25", ">100,5"]
+    with pytest.raises(kf.InputError, match=r"past a limit, such as 100\.5"):
+        kf.fit(frame, "y")

@@ -324,7 +324,8 @@ def test_lab_results_beyond_a_limit_stay_low_or_high(delimiter, mark, unit, repe
     cells = {"<0.1": 0.05, "0.25": 0.25, "< 0.2": 0.1, "7.5": 7.5, ">100": 100, "≤0.5": 0.25, "<LOD": 0, "n.d.": None}
     typed = [cell.replace(".", mark) + unit if cell[-1].isdigit() else cell for cell in cells] * repeats
     text = f"lead{delimiter}zinc\n" + "".join(f"{cell}{delimiter}{cell}\n" for cell in typed)
-    assert read_table(text.encode()).rows() == [(value, value) for value in cells.values()] * repeats
+    for source in (text.encode(), read_table(text.encode())):
+        assert as_table(source).frame.rows() == [(value, value) for value in cells.values()] * repeats
     assert f"'lead' is beyond a limit of measurement in {5 * repeats:,} cells" in " ".join(inspect(text.encode()).notes)
 
 

@@ -23,12 +23,21 @@ def read_table(path: Source, **options: Any) -> pl.DataFrame:
 
     The layout, decimal mark and spelling of dates are worked out from the file. If it is ambiguous, the error names
     the option that settles it: `sheet`, `table`, `header`, `delimiter`, `decimal`, `dayfirst`, `encoding`, `text`,
-    `period` or `hold`. `inspect` shows what was skipped or read as missing.
+    `period` or `hold`. `inspect` shows what was skipped or read as missing. A column with a cell such as `>100`
+    comes as text, since as a number that limit would pass for a measurement.
 
     >>> read_table(b"Trial 7\\n\\nflow;heat\\nl/h;kW\\n1.250,5;3\\nBad Input;4\\n").rows()
     [(1250.5, 3), (None, 4)]
     """
-    return as_table(path, **options).frame
+    table = as_table(path, **options)
+    return table.frame.with_columns(_with_limits(table, name) for name in table.open_ended if name in table.frame)
+
+
+def _with_limits(table: Table, name: str) -> pl.Series:
+    unit = table.units.get(name, "")
+    limits = {line: text.removesuffix(unit).strip() for line, (_, text) in table.open_ended[name].items()}
+    written = pl.Series(name, table.lines).replace_strict(limits, default=None, return_dtype=pl.String)
+    return written.fill_null(table.frame[name].cast(pl.String))
 
 
 def as_table(data: Any, **options: Any) -> Table:

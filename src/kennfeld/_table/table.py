@@ -88,5 +88,5 @@ class Table:
     source: str = "a table in memory"
     aliases: dict[str, str] = field(default_factory=dict)
     """For a time column that was joined to its date, the name of the result."""
-    open_ended: dict[str, dict[int, float]] = field(default_factory=dict)
-    """For each column with cells such as `>100`, their rows' lines and the numbers that they were read as."""
+    open_ended: dict[str, dict[int, tuple[float, str]]] = field(default_factory=dict)
+    """For each column with cells such as `>100`, by their lines: the numbers that they were read as, and their text."""

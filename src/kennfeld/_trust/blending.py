@@ -14,7 +14,7 @@ _LEAST_WEIGHT = 0.08
 """A kind that counts for less is not worth its time at every prediction."""
 _DECISIVE = 300
 """A race on more independent rows than this has found the kinds that matter."""
-_AGREEMENT = 1.3  # Standard errors.
+_AGREEMENT = 1.8  # Standard errors. The plain weights were fitted to these very rows, and so start ahead.
 _FEE = 0.004
 """The share of the squared error that one more kind must remove."""
 

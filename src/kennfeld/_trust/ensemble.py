@@ -8,14 +8,14 @@ import numpy as np
 from kennfeld._errors import InputError
 from kennfeld._net import Network
 from kennfeld._trust.blending import blend_classes, blend_numbers, contenders, straighten
-from kennfeld._trust.crew import Crew, Pulse
+from kennfeld._trust.crew import Crew
 from kennfeld._trust.folds import Folds
 from kennfeld._trust.kinds import Kind, kinds_for
 from kennfeld._trust.lens import Lens, learn_lens
 from kennfeld._trust.nets import Nets
 from kennfeld._trust.sampling import evenly
 from kennfeld._trust.wild import judge_wildness
-from kennfeld._types import Floats
+from kennfeld._types import Floats, Pulse
 
 _RACERS = 2
 _PRECISE = 0.07  # Standard deviations of the target.

@@ -7,11 +7,11 @@ import numpy as np
 
 from kennfeld._errors import InputError
 from kennfeld._net import Network
-from kennfeld._trust.crew import Crew, Pulse
+from kennfeld._trust.crew import Crew
 from kennfeld._trust.kinds import Kind
 from kennfeld._trust.lens import Lens, learn_lens
 from kennfeld._trust.nets import Nets
-from kennfeld._types import Bools, Floats, Ints
+from kennfeld._types import Bools, Floats, Ints, Pulse
 
 _FOLDS = 4
 _WILD = 10.0  # Standard deviations.

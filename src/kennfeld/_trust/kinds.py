@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from kennfeld._net import Network
-from kennfeld._trust.crew import Pulse
 from kennfeld._trust.nets import without_output
 from kennfeld._trust.sampling import evenly
-from kennfeld._types import Floats, Ints
+from kennfeld._types import Floats, Ints, Pulse
 
 _LINEAR = {"method": "lm", "epochs": 8, "prior": "single"}
 _VISITS = (8e3, 9e4, 1e5, 6e5, 8e5, 5e6, 2e8)

@@ -57,7 +57,7 @@ def _as_read(table: Table, name: str, rows: Ints) -> Floats:
     """NaN where the cell was not open-ended."""
     if not (cells := table.open_ended.get(name)):
         return np.full(len(rows), np.nan)
-    return np.array([cells.get(line, np.nan) for line in table.lines[rows].tolist()], dtype=float)
+    return np.array([cells[line][0] if line in cells else np.nan for line in table.lines[rows].tolist()], dtype=float)
 
 
 def _is_percentage(review: Review, name: str) -> bool:

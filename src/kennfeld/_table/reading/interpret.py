@@ -35,7 +35,7 @@ class Interpreter:
         self.units: dict[str, str] = {}
         self.notes: list[str] = []
         self.aliases: dict[str, str] = {}
-        self.open_ended: dict[str, dict[int, float]] = {}
+        self.open_ended: dict[str, dict[int, tuple[float, str]]] = {}
         self.unread: dict[tuple[str, str], list[tuple[pl.Series, Ints]]] = {}
 
     def frame(self, frame: pl.DataFrame, lines: Ints) -> pl.DataFrame:
@@ -82,8 +82,8 @@ class Interpreter:
             if lost.any():
                 self.unread.setdefault((text.name, note), []).append((cells.filter(lost), lines[rows[lost]]))
             if note is _CENSORED and len(ends := rows[cells.str.contains(OPEN_ENDED).to_numpy()]):
-                found = zip(lines[ends].tolist(), values.gather(ends).to_list(), strict=True)
-                self.open_ended.setdefault(text.name, {}).update(found)
+                found = zip(values.gather(ends), text.gather(ends), strict=True)
+                self.open_ended.setdefault(text.name, {}).update(zip(lines[ends].tolist(), found, strict=True))
         return values
 
     def _column(self, series: pl.Series, lines: Ints, final: bool) -> pl.Series | None:
