@@ -24,6 +24,7 @@ def judge_wildness(misses: Floats, held_out: Floats) -> Wildness:
     wild = misses[np.abs(misses) > _WILD * usual]
     tame = np.minimum(held_out**2, (_WILD * usual) ** 2).mean() * len(misses)
     share = wild @ wild / (wild @ wild + tame + 1e-30)
-    if share < _SOME:
-        return "rare"
-    return "real" if share > _MUCH and np.sign(wild).sum() ** 2 > 4 * len(wild) else "unclear"
+    one_sided = np.sign(wild).sum() ** 2 > 4 * len(wild)
+    if share > _MUCH:
+        return "real" if one_sided else "unclear"
+    return "unclear" if one_sided and share > _SOME else "rare"

@@ -18,6 +18,7 @@ from kennfeld._model.advice.survey import survey_of
 from kennfeld._model.advice.verdict import ROWS_FOR_GO, Decision, decide, rows_in_words, rows_nearby
 from kennfeld._model.neighbours import named
 from kennfeld._text import listed, number, percent, setting
+from kennfeld._trust.blas import one_blas_thread
 
 if TYPE_CHECKING:
     from kennfeld._model.model import Model
@@ -30,6 +31,7 @@ _NEXT = {
 }
 
 
+@one_blas_thread()
 def recommend(
     model: "Model",
     *,
