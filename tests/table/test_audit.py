@@ -251,6 +251,11 @@ def test_a_slipped_outcome_is_left_out_and_named(plant, rows):
     assert len(prepare(table, "energy", keep="outliers").lines) == rows
 
 
+def test_a_few_far_outcomes_at_one_end_of_an_input_are_a_cliff_and_stay(plant):
+    plant["energy"][np.argsort(plant["feed"])[-3:]] *= 10
+    assert not found(prepare(plant, "energy"), "outliers")
+
+
 def test_extremes_that_the_tail_or_an_input_explains_stay(plant, rng):
     for outcome in (rng.lognormal(0, 2, N), 1 / (plant["feed"] - 39.9), np.r_[9, rng.poisson(0.1, N - 1)]):
         assert not found(prepare(plant | {"energy": outcome}, "energy"), "outliers")

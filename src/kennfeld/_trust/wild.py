@@ -8,7 +8,7 @@ from kennfeld._types import Floats
 
 Wildness = Literal["rare", "unclear", "real"]
 _WILD = 6.5  # Mean misses. For normal noise that is five standard deviations.
-_SOME, _MUCH = 0.15, 0.3  # Shares of the squared error.
+_SOME, _MUCH, _NEARLY_ALL = 0.15, 0.3, 0.9  # Shares of the squared error.
 
 
 def judge_wildness(misses: Floats, held_out: Floats) -> Wildness:
@@ -25,6 +25,8 @@ def judge_wildness(misses: Floats, held_out: Floats) -> Wildness:
     tame = np.minimum(held_out**2, (_WILD * usual) ** 2).mean() * len(misses)
     share = wild @ wild / (wild @ wild + tame + 1e-30)
     one_sided = np.sign(wild).sum() ** 2 > 4 * len(wild)
+    if share > _NEARLY_ALL and abs(np.sign(wild).sum()) == len(wild) >= 3:  # Else a lone cliff stays unlearnt.
+        return "real"
     if share > _MUCH:
         return "real" if one_sided else "unclear"
     return "unclear" if one_sided and share > _SOME else "rare"

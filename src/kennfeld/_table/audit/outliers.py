@@ -7,6 +7,7 @@ from kennfeld._types import Bools, Floats
 
 _FAR = 5
 _TAIL = 10
+_CHANCE = 0.01
 
 
 def drop_outliers(review: Review) -> None:
@@ -15,9 +16,22 @@ def drop_outliers(review: Review) -> None:
         wild = _wild(values)
         for other in review.numbers if wild.any() else ():  # One run at full scale among lab runs is no slip.
             wild &= ~_wild(review.values(other))
+        if wild.sum() > 1 and any(
+            _chance_of_edge(review.values(other), wild) * len(review.numbers) < _CHANCE for other in review.numbers
+        ):
+            continue  # A cliff, which only the few most extreme runs went over.
         shown = ", ".join(f"{value:.6g}" for value in values[wild][:3])
         what = f"{name!r} lies so far from all other values that it looks like a slip ({shown})"
         review.drop_rows("outliers", wild, what, [name], review.may("outliers", name))
+
+
+def _chance_of_edge(values: Floats, rows: Bools) -> float:
+    """That so many rows would all lie this close to one end of an input's range."""
+    own = values[rows]
+    if not np.isfinite(own).all():
+        return 1.0
+    beyond = min(np.sum(values >= own.min()), np.sum(values <= own.max()))
+    return float(2 * (beyond / np.isfinite(values).sum()) ** len(own))
 
 
 def _wild(values: Floats) -> Bools:
